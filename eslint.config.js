@@ -1,0 +1,45 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+/** Data flows one way, so a layer may not import the layers that are built on it. */
+const layer = (folder, above) => ({
+  files: [`${folder}/**/*.ts`],
+  rules: {
+    'no-restricted-imports': [
+      'error',
+      { patterns: [{ regex: `^(\\.\\./)+(${above.join('|')})/`, message: `${folder}/ may not depend on it.` }] },
+    ],
+  },
+});
+
+export default defineConfig(
+  { ignores: ['dist', 'reports/runs'] },
+  js.configs.recommended,
+  tseslint.configs.strictTypeChecked,
+  {
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true, allowBoolean: true }],
+    },
+  },
+  layer('reports', ['probes', 'specs', 'fixtures', 'scripts']),
+  layer('probes', ['specs', 'fixtures', 'scripts']),
+  layer('specs', ['fixtures', 'scripts']),
+  layer('fixtures/dummy', ['specs', 'scripts']),
+  {
+    // The SDK agents bring their own dependencies, so their types are not here to read.
+    files: ['tests/**', 'fixtures/sdk-agents/**', '*.js', 'vitest.config.ts'],
+    extends: [tseslint.configs.disableTypeChecked],
+  },
+  {
+    files: ['tests/**'],
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'off',
+      '@typescript-eslint/no-non-null-assertion': 'off',
+    },
+  },
+);

@@ -1,0 +1,57 @@
+export const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'] as const;
+export type BindingName = (typeof BINDINGS)[number];
+
+export const VERSIONS = ['1.0', '0.3'] as const;
+export type Version = (typeof VERSIONS)[number];
+
+/** One user's credentials. Every kind that is set is sent. */
+export interface Credentials {
+  authToken?: string;
+  apiKey?: string;
+  /** `user:password` */
+  basicAuth?: string;
+  headers?: Record<string, string>;
+  oauth?: { clientId: string; clientSecret: string; tokenUrl?: string; scope?: string };
+  /** PEM text, and the files that it came from, for curl lines. */
+  clientCert?: { cert: string; key: string; certFile: string; keyFile: string };
+}
+
+/** What the probes need to know, resolved and validated. */
+export interface ProbeSettings {
+  /** The acknowledged agent: its base URL or its card's URL. */
+  sutUrl: string;
+  /** Absent when the agent is probed without credentials. */
+  owner?: Credentials;
+  other?: Credentials;
+  /** The header for an API key, when the card does not say or cannot be read without the key. */
+  apiKeyHeader: string;
+  ca?: { pem: string; file: string };
+  /** Origins, beside the acknowledged one, that may receive calls and credentials. */
+  allowOrigins: string[];
+  /** Use the paths of the card's URLs on the acknowledged origin. */
+  keepOrigin: boolean;
+
+  prompt: string;
+  promptWorking?: string;
+  promptInputRequired?: string;
+  promptMessage?: string;
+
+  requireBindings: BindingName[];
+  requireVersion?: Version;
+  catalog?: 'langflow';
+
+  timeoutMs: number;
+  /** How long a close, an event or a webhook may lag behind a task that was seen finished. */
+  graceMs: number;
+  /** Infinity for no limit. */
+  maxMessages: number;
+  /** Calls in flight, not counting messages and open streams. */
+  concurrency: number;
+  /** Messages that await their first answer. */
+  concurrentMessages: number;
+  /** Requests per second; Infinity for no limit. */
+  rate: number;
+
+  /** Where the run's webhook receiver listens and how the agent reaches it. Absent when there is none. */
+  webhook?: { host: string; port: number; publicUrl?: string };
+}
