@@ -1,0 +1,142 @@
+// The wording that the renderers share. All of it is raw text, which each renderer makes safe for its own format.
+import { splitDetail } from './acceptance.ts';
+import { isWaived, type Group } from './digest.ts';
+import { STATUSES, type CheckResult, type Report, type Resource, type Status } from './model.ts';
+import { counted } from './text.ts';
+
+export type Fact = [label: string, text: string];
+
+export const SYMBOLS: Record<Status, string> = {
+  passed: '✓',
+  failed: '✗',
+  warned: '!',
+  skipped: '–',
+  untested: '?',
+  errored: '⊘',
+};
+
+const CURRENT_PROTOCOL = '1.0';
+const NAMES_SHOWN = 3;
+
+/** Empty for a check of the card or the catalog at the current version. */
+export function interfaceOf(where: { binding?: string | null; protocol_version?: string }): string {
+  const { binding, protocol_version: version } = where;
+  return [binding, version !== CURRENT_PROTOCOL && version].filter(Boolean).join(' ');
+}
+
+export function interfacesOf(group: Group): string {
+  return group.map(interfaceOf).filter(Boolean).join(', ');
+}
+
+/** A section may also name a source other than the spec, such as the catalog. */
+export function requirementOf({ level, section }: CheckResult): string {
+  return `${level} ${/^\d/.test(section) ? '§' : ''}${section}`.trim();
+}
+
+/** Only https, so that a link in a report can never run script or open a local file. */
+export function specLinkOf({ spec_url: url = '' }: CheckResult): string | undefined {
+  return url.startsWith('https://') && URL.canParse(url) ? new URL(url).href : undefined;
+}
+
+export function observationOf(result: CheckResult): string {
+  return result.detail ?? result.actual ?? result.rule ?? 'No detail was recorded.';
+}
+
+/** What a bug report needs. The detail restates what was expected and what came, so it only stands in for them. */
+export function factsOf(result: CheckResult): Fact[] {
+  const { seen, expiry } = splitDetail(result);
+  return Object.entries({
+    sent: result.sent,
+    expected: result.expected,
+    got: result.actual,
+    seen: result.actual ? undefined : seen,
+    baseline: expiry,
+    repeat: result.curl,
+    rerun: result.rerun,
+  }).filter((fact): fact is Fact => Boolean(fact[1]));
+}
+
+/** One check's failures: the first in full, and for each further interface only how its outcome differs. */
+export function condensedFactsOf([first, ...others]: Group): Fact[] {
+  if (others.length === 0) return factsOf(first);
+
+  const outcomeOf = (result: CheckResult) =>
+    factsOf(result)
+      .filter(([label]) => ['expected', 'got', 'seen', 'baseline'].includes(label))
+      .map(([label, text]) => (label === 'expected' || label === 'got' ? `${label} ${text}` : text));
+  const shown = outcomeOf(first);
+  const further = others.map((result): Fact => {
+    const differences = outcomeOf(result).filter((part) => !shown.includes(part));
+    return ['also on', `${interfaceOf(result)}: ${differences.join('; ') || 'the same'}`];
+  });
+  return [['on', interfaceOf(first)], ...factsOf(first), ...further];
+}
+
+export function acceptanceOf({ status, accepted }: CheckResult): string {
+  const until = accepted?.expires ? ` until ${accepted.expires}` : '';
+  return `${status}, accepted${until}: ${accepted?.reason ?? ''}`;
+}
+
+export function someNamesOf(group: Group): string {
+  const names = [...new Set(group.map(({ name }) => name))];
+  if (names.length === 1) return `${group[0].name} ${interfacesOf(group)}`.trim();
+  const more = names.length - NAMES_SHOWN;
+  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+export function notRunOf(notRun: CheckResult[]): string {
+  return `${counted(notRun.length, 'check was', 'checks were')} not run because of this.`;
+}
+
+export function subjectOf({ agent, sut_url: url }: Report): string {
+  return agent ? `${agent.name} ${agent.version} at ${url}` : url;
+}
+
+/** The count of untested is always there: a pass says little without it. */
+export function countsOf(report: Report): string {
+  const { summary, checks } = report;
+  if (summary.total === 0) return 'no checks ran, 0 untested';
+  return STATUSES.filter((status) => summary[status] > 0 || status === 'untested')
+    .map((status) => {
+      const waived = checks.filter((result) => result.status === status && isWaived(result, report)).length;
+      return `${summary[status]} ${status}${waived > 0 ? ` (${waived} accepted)` : ''}`;
+    })
+    .join(', ');
+}
+
+/** What narrowed or tightened the verdict, as flags. */
+export function conditionsOf({ filter, fail_on: failOn }: Report): string {
+  return [
+    ...filter.only.map((pattern) => `--only ${pattern}`),
+    ...filter.bindings.map((binding) => `--binding ${binding}`),
+    ...failOn.map((status) => `--fail-on ${status}`),
+  ].join(' ');
+}
+
+export function tallyOf(report: Report): string {
+  const conditions = conditionsOf(report);
+  return conditions ? `${countsOf(report)}, with ${conditions}` : countsOf(report);
+}
+
+export function durationOf(milliseconds: number): string {
+  return milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+export function footprintOf({ footprint, duration_ms: duration }: Report): string {
+  const messages = `${counted(footprint.messages_sent, 'message')} (the agent ran ${footprint.messages_run})`;
+  return `Sent ${messages} in ${counted(footprint.requests, 'request')}, in ${durationOf(duration)}.`;
+}
+
+export function resourceOf({ kind, id, binding }: Resource): string {
+  return `${kind} ${id}${binding ? ` (${binding})` : ''}`;
+}
+
+/** Interfaces that were not probed, or not at the URL that the card gives. */
+export function interfaceNotesOf({ interfaces }: Report): string[] {
+  return interfaces
+    .filter(({ probed, note }) => !probed || note)
+    .map(({ binding, protocol_version: version, url, probed, note }) => {
+      const label = `${probed ? 'Probed' : 'Not probed:'} ${binding} ${version}`;
+      return `${label} (${url}). ${note ?? ''}`.trim();
+    });
+}
