@@ -1,0 +1,44 @@
+import type { ProbeSettings } from '../../probes/settings.ts';
+import { UsageError } from '../../reports/usage-error.ts';
+import { caOf, credentialsOf } from './credentials.ts';
+import type { InForce } from './in-force.ts';
+
+export const toMs = (seconds: number): number => Math.round(seconds * 1000);
+
+function webhookOf({ values, isLocal, label }: InForce): ProbeSettings['webhook'] {
+  const { webhook_url: publicUrl, webhook_listen: listen } = values;
+  if (publicUrl === 'off') return undefined;
+  if (publicUrl === undefined) return isLocal ? (listen ?? { host: '127.0.0.1', port: 0 }) : undefined;
+  if (listen) return { ...listen, publicUrl };
+  throw new UsageError(
+    `${label('webhook_url')} also needs ${label('webhook_listen')}: the port that the URL leads to.`,
+  );
+}
+
+export function probeSettingsOf(settings: InForce): ProbeSettings {
+  const { values } = settings;
+  return {
+    // The dummy agent has no port until it starts.
+    sutUrl: values.sut_url ?? 'http://127.0.0.1',
+    owner: credentialsOf('', settings),
+    other: credentialsOf('other_', settings),
+    apiKeyHeader: values.api_key_header,
+    ca: caOf(settings),
+    allowOrigins: values.allow_origins ?? [],
+    keepOrigin: values.keep_origin ?? false,
+    prompt: values.prompt,
+    promptWorking: values.prompt_working,
+    promptInputRequired: values.prompt_input_required,
+    promptMessage: values.prompt_message,
+    requireBindings: values.require_bindings ?? [],
+    requireVersion: values.require_version,
+    catalog: values.catalog === 'off' ? undefined : values.catalog,
+    timeoutMs: toMs(values.timeout),
+    graceMs: toMs(values.grace),
+    maxMessages: values.max_messages ?? Infinity,
+    concurrency: values.concurrency,
+    concurrentMessages: values.concurrent_messages,
+    rate: values.rate === 0 ? Infinity : values.rate,
+    webhook: webhookOf(settings),
+  };
+}

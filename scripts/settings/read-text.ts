@@ -1,0 +1,25 @@
+import { readFileSync, statSync } from 'node:fs';
+import { UsageError } from '../../reports/usage-error.ts';
+
+export const MAX_FILE_KB = 512;
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'it does not exist',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission is denied',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not UTF-8 text. Save it as UTF-8',
+};
+
+/** Reads a small file that the user wrote or named. `subject` says in a refusal what the file is for. */
+export function readText(file: string, subject: string): string {
+  let cause = `it is larger than ${MAX_FILE_KB} KB`;
+  try {
+    if (statSync(file).size <= MAX_FILE_KB * 1024) {
+      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    }
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    cause = CAUSES[code] ?? message;
+  }
+  throw new UsageError(`Cannot read ${file} (${subject}): ${cause}.`);
+}
