@@ -1,5 +1,7 @@
 import type { Baseline, BaselineEntry } from './baseline.ts';
-import type { CheckResult } from './model.ts';
+import type { CheckResult, Report } from './model.ts';
+
+type Interface = Pick<CheckResult, 'binding' | 'protocol_version'>;
 
 const EXPIRY_NOTE = / ?Its baseline entry expired on \d{4}-\d\d-\d\d\.$/;
 
@@ -16,13 +18,16 @@ function isAcceptable({ status }: CheckResult): boolean {
   return status === 'failed' || status === 'warned' || status === 'untested';
 }
 
+function spans(entry: Partial<Interface>, where: Interface): boolean {
+  return (
+    (entry.binding === undefined || entry.binding?.toUpperCase() === where.binding?.toUpperCase()) &&
+    (entry.protocol_version === undefined || entry.protocol_version === where.protocol_version)
+  );
+}
+
 /** Whether the entry is about this result, whatever its status. */
 export function names(entry: BaselineEntry, result: CheckResult): boolean {
-  return (
-    entry.check.toLowerCase() === result.name.toLowerCase() &&
-    (entry.binding === undefined || entry.binding?.toUpperCase() === result.binding?.toUpperCase()) &&
-    (entry.protocol_version === undefined || entry.protocol_version === result.protocol_version)
-  );
+  return entry.check.toLowerCase() === result.name.toLowerCase() && spans(entry, result);
 }
 
 /** Whether the entry accepts this result, or did until it expired. */
@@ -30,10 +35,18 @@ export function covers(entry: BaselineEntry, result: CheckResult): boolean {
   return isAcceptable(result) && names(entry, result) && (entry.status ?? result.status) === result.status;
 }
 
-/** An entry that names several results is still needed while any of them was not seen to pass. */
-export function nowPasses(entry: BaselineEntry, checks: CheckResult[]): boolean {
-  const statuses = checks.filter((result) => names(entry, result)).map(({ status }) => status);
-  return statuses.includes('passed') && statuses.every((status) => status === 'passed' || status === 'skipped');
+/** An entry for several interfaces is still needed while any of them was not seen to pass. */
+export function nowPasses(entry: BaselineEntry, reports: Report[]): boolean {
+  const results = reports.flatMap(({ checks }) => checks).filter((result) => names(entry, result));
+  const judged = results.filter(({ status }) => status !== 'skipped');
+  if (judged.length === 0 || judged.some(({ status }) => status !== 'passed')) return false;
+  if (results.every(({ binding }) => binding === null)) return true;
+  if (entry.binding === undefined && reports.every(({ filter }) => filter.bindings.length > 0)) return false;
+
+  return reports
+    .flatMap(({ interfaces }) => interfaces)
+    .filter((declared) => spans(entry, declared))
+    .every((declared) => results.some((result) => spans(declared, result)));
 }
 
 /** Separates what the probe saw from the note that `applyBaseline` adds to it. */

@@ -29,8 +29,7 @@ function entryFor({ name, binding, protocol_version, status }: CheckResult, reas
 }
 
 function changesFor(entries: BaselineEntry[], reports: Report[], reason: string): BaselineChanges {
-  const checks = reports.flatMap((report) => report.checks);
-  const removed = entries.filter((entry) => nowPasses(entry, checks));
+  const removed = entries.filter((entry) => nowPasses(entry, reports));
   const kept = entries.filter((entry) => !removed.includes(entry));
   const added: BaselineEntry[] = [];
   for (const report of reports) {

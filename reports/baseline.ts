@@ -38,7 +38,13 @@ export function parseBaseline(text: string): { baseline: Baseline; document: Yam
   const lineAt = (offset: number) => `line ${lineCounter.linePos(offset).line}`;
 
   // Scalars stay text, or an unquoted version 1.0 would be the number 1.
-  const document = parseDocument(text, { schema: 'failsafe', customTags: ['null'], prettyErrors: false, lineCounter });
+  const document = parseDocument(text, {
+    schema: 'failsafe',
+    customTags: ['null'],
+    stringKeys: true,
+    prettyErrors: false,
+    lineCounter,
+  });
   const [syntaxError] = document.errors;
   if (syntaxError) throw new Error(`${lineAt(syntaxError.pos[0])}: ${syntaxError.message}`);
 
@@ -50,8 +56,7 @@ export function parseBaseline(text: string): { baseline: Baseline; document: Yam
   };
 
   // Deleting the last entry by hand leaves "accepted:" with nothing after it, or only comments.
-  if (document.contents === null || document.toJS() === null) return { baseline: { accepted: [] }, document };
-  const content = document.toJS() as { accepted?: unknown };
+  const content = (document.toJS() ?? { accepted: [] }) as { accepted?: unknown };
   const { data, error } = baselineSchema.safeParse(content.accepted === null ? { ...content, accepted: [] } : content);
   if (error) throw new Error(describeIssues(error, locate));
   return { baseline: data, document };
@@ -59,7 +64,7 @@ export function parseBaseline(text: string): { baseline: Baseline; document: Yam
 
 export function openBaseline(file: string): ReturnType<typeof parseBaseline> {
   const text = orUsageError(`Cannot read the baseline ${file}`, () => readText(file));
-  return orUsageError(`The baseline ${file} is invalid`, () => parseBaseline(text.replaceAll('\r\n', '\n')));
+  return orUsageError(`The baseline ${file} is invalid`, () => parseBaseline(text.replace(/\r\n?/g, '\n')));
 }
 
 /** Reads YAML or JSON. Throws a UsageError that names the line and the cause. */

@@ -85,7 +85,7 @@ export function baselineNotes({ accepted }: Baseline, reports: Report[]): string
   const isWhole = ({ filter, diagnoses }: Report) =>
     filter.only.length + filter.bindings.length + diagnoses.length === 0;
   return accepted.flatMap((entry) => {
-    if (nowPasses(entry, checks)) {
+    if (nowPasses(entry, reports)) {
       return line(`${SYMBOLS.passed} ${entryName(entry)} now passes: remove it from the baseline.`, 'green');
     }
     if (!reports.some(isWhole) || checks.some((result) => names(entry, result))) return [];
