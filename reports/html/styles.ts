@@ -123,7 +123,7 @@ td small { color: var(--muted); }
   .check { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); padding: 0.4rem; border-top: 1px solid var(--line); }
   .check :is(th, td) { width: auto; padding: 0; border: 0; }
   .check th, .check .unbound { grid-column: 1 / -1; padding: 0.15rem 0.5rem; text-align: left; }
-  td .badge { padding-inline: 0.35rem; font-size: 0.75rem; }
-  td[data-label]::before { content: attr(data-label); display: block; color: var(--muted); font-size: 0.65rem; }
+  td .badge { padding-inline: 0.3rem; font-size: 0.72rem; font-weight: 400; }
+  td[data-label]::before { content: attr(data-label); display: block; color: var(--muted); font-size: 0.65rem; white-space: nowrap; letter-spacing: -0.02em; }
 }
 `;
