@@ -15,7 +15,7 @@ export function readText(file: string, subject: string): string {
   let cause = `it is larger than ${MAX_FILE_KB} KB`;
   try {
     if (statSync(file).size <= MAX_FILE_KB * 1024) {
-      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
     }
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;

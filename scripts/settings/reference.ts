@@ -148,7 +148,7 @@ export function targetsJsonSchema(): object {
       targets: {
         description: 'The agents to probe, by name.',
         type: 'object',
-        propertyNames: { pattern: TARGET_NAME.source, not: { const: 'all' } },
+        propertyNames: { pattern: TARGET_NAME.source },
         additionalProperties: settingsSchema(FILE_KEYS),
       },
     },

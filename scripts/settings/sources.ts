@@ -39,7 +39,10 @@ export function readDotenv(cwd: string): Variables {
   const file = join(cwd, '.env');
   // A Python virtual environment often has this name.
   if (!existsSync(file) || statSync(file).isDirectory()) return new Map();
-  const parsed = Object.entries(parseEnv(readText(file, 'variables')) as Record<string, string>);
+  const text = readText(file, 'variables');
+  const [, unassigned] = /^ *(CONFORMANCE_\w+)(?: *:| +[^\s=])/m.exec(text) ?? [];
+  if (unassigned) throw new UsageError(`${unassigned} in .env needs an "=" before its value.`);
+  const parsed = Object.entries(parseEnv(text) as Record<string, string>);
   // Node 20 takes indentation, and any lines before that have no "=", as part of the name.
   const nameOf = (key: string): string => key.trim().split(/\s/).at(-1) ?? '';
   const assignments = parsed.filter(([key]) => !key.split('\n').at(-1)?.trim().startsWith('#'));

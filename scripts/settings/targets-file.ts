@@ -8,7 +8,7 @@ import type { Given } from './sources.ts';
 import { nearest } from './spelling.ts';
 import { flagOf, type Key, KEYS, SETTINGS, variableOf } from './table.ts';
 
-export const TARGET_NAME = /^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$/;
+export const TARGET_NAME = /^(?!all$)[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$/;
 export const FILE_KEYS = KEYS.filter((key) => !SETTINGS[key].notInFile);
 export const MAX_NESTING = 32;
 const TOP_KEYS = ['default_target', 'defaults', 'targets'];
@@ -34,7 +34,6 @@ const isWritten = (value: unknown): value is Written =>
 /** The parser's own messages quote the file, which may hold a secret. */
 const YAML_CAUSES: Partial<Record<Yaml.ErrorCode, string>> = {
   DUPLICATE_KEY: 'a key appears twice',
-  TAB_AS_INDENT: 'it is indented with a tab. Use spaces',
   MULTIPLE_DOCS: 'a second document starts',
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape. Use single quotes',
 };
@@ -107,13 +106,13 @@ function readSections(file: TargetsFile, directory: string): void {
     if (TOP_KEYS.includes(key)) continue;
     const advice = FILE_KEYS.includes(key as Key)
       ? 'A setting goes under defaults, or under a name in targets.'
-      : `Did you mean ${key === 'default' ? 'default_target or defaults' : (nearest(key, TOP_KEYS) ?? '')}?`;
+      : `Did you mean ${nearest(key, TOP_KEYS) ?? ''}? The keys are ${TOP_KEYS.join(', ')}.`;
     file.problems.push(`${file.name} has an unknown top-level key, ${quoted(key)}. ${advice}`);
   }
 
   file.defaults = readSettings(sections.get('defaults'), 'defaults', file, directory);
   for (const [name, entry] of pairsOf(sections.get('targets'), `targets in ${file.name}`, file)) {
-    if (TARGET_NAME.test(name) && name !== 'all') {
+    if (TARGET_NAME.test(name)) {
       file.entries.set(name, readSettings(entry, `targets.${name}`, file, directory));
     } else {
       const rule = 'It names a folder, so use letters, digits, "-", "_" and ".", and not "all".';
@@ -135,6 +134,11 @@ export function readTargetsFile(path: string, name: string): TargetsFile {
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     file.problems.push(error.message);
+  }
+  // Neither shows in an editor, and YAML may read on past them into a shape that makes no sense.
+  const line = file.text.split('\n').findIndex((text) => /^ *[\t\u00a0]|^ *[\w.-]+:?\u00a0/.test(text)) + 1;
+  if (line > 0 && file.problems.length > 0) {
+    file.problems.unshift(`${name} has a tab or a no-break space at line ${line}, where YAML needs plain spaces.`);
   }
   return file;
 }
