@@ -52,4 +52,11 @@ export class Origins {
       'origin with CONFORMANCE_KEEP_ORIGIN=1.'
     );
   }
+
+  redirectRefusal(url: URL): string {
+    return (
+      `The agent redirects to ${url.origin}, which is not the acknowledged origin ${this.acknowledged.origin}, so ` +
+      `nothing was sent there. Point CONFORMANCE_SUT_URL at it, or allow it with CONFORMANCE_ALLOW_ORIGINS=${url.origin}.`
+    );
+  }
 }

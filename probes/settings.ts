@@ -38,6 +38,8 @@ export interface ProbeSettings {
 
   requireBindings: BindingName[];
   requireVersion?: Version;
+  /** The keys that signed the card, where it names no `jku` that the run may fetch. */
+  jwksUrl?: string;
   catalog?: 'langflow';
 
   timeoutMs: number;

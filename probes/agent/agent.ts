@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import type { Exchange } from '../evidence/exchange.ts';
+import type { JsonObject } from '../json.ts';
+import { mayBe } from '../protocol/errors.ts';
+import { isStreaming, type Operation, type StreamOperation, type UnaryOperation } from '../protocol/operations.ts';
+import type { Results, Task, TaskPage } from '../protocol/types.ts';
+import { noAnswer, type Answer } from './answer.ts';
+import { EventStream } from './event-stream.ts';
+import type { CallOptions, Link, Request } from './link.ts';
+
+/** One interface of the agent, as checks and scenarios call it: in operations, whatever the binding and version. */
+export class Agent {
+  readonly link: Link;
+  readonly #options: CallOptions;
+
+  constructor(link: Link, options: CallOptions = {}) {
+    this.link = link;
+    this.#options = options;
+  }
+
+  /** The same agent, called differently: as another caller, with another version, in a hurry. */
+  with(options: CallOptions): Agent {
+    return new Agent(this.link, { ...this.#options, ...options });
+  }
+
+  getTask(params: JsonObject): Promise<Answer<Task>> {
+    return this.call('GetTask', params);
+  }
+
+  listTasks(params: JsonObject): Promise<Answer<TaskPage>> {
+    return this.call('ListTasks', params);
+  }
+
+  cancelTask(params: JsonObject): Promise<Answer<Task>> {
+    return this.call('CancelTask', params);
+  }
+
+  async call<Name extends UnaryOperation>(operation: Name, params: JsonObject): Promise<Answer<Results[Name]>> {
+    let exchange: Exchange | undefined;
+    let first: Answer | undefined;
+    const request = { ...this.#request(operation, params), onAttempt: (current: Exchange) => (exchange = current) };
+    await this.link.send(request, (answer) => (first ??= answer));
+    return (first ?? { exchange, link: this.link, refusal: noAnswer('no result') }) as Answer<Results[Name]>;
+  }
+
+  /** Resolves with the stream's first event or its refusal. A subscription that stays silent is given up on. */
+  async open(operation: StreamOperation, params: JsonObject): Promise<EventStream> {
+    const isSubscription = operation === 'SubscribeToTask';
+    const httpMethod = this.#options.httpMethod ?? (isSubscription ? await this.#subscribeVerb() : undefined);
+    const stream = new EventStream(this.link, { ...this.#request(operation, params), httpMethod });
+    await stream.requested();
+    if (!isSubscription) await stream.opened();
+    else if (!(await this.withinGrace(stream.opened()))) stream.hangUp();
+    return stream;
+  }
+
+  /** Any operation, as far as its first answer. */
+  async attempt(operation: Operation, params: JsonObject): Promise<Answer> {
+    if (!isStreaming(operation)) return this.call(operation, params);
+    const stream = await this.open(operation, params);
+    stream.hangUp();
+    return stream.opening;
+  }
+
+  /** Whether something that is already due comes within the grace period, and before a later call is answered. */
+  async withinGrace(due: Promise<unknown>): Promise<boolean> {
+    const { line, connection } = this.link;
+    if (await line.within(connection.settings.graceMs, due)) return true;
+    await new Agent(this.link, { urgent: true }).getTask({ id: randomUUID() });
+    return line.within(0, due);
+  }
+
+  #request(operation: Operation, params: JsonObject): Request {
+    return { caller: 'owner', ...this.#options, operation, params };
+  }
+
+  /** The spec's prose subscribes by POST and its proto by GET, so an unknown task shows which route is there. */
+  #subscribeVerb(): Promise<string> | undefined {
+    if (this.link.face.binding !== 'HTTP+JSON') return undefined;
+    const tryVerb = (httpMethod: string): Promise<Answer> =>
+      new Agent(this.link, { httpMethod, urgent: true }).attempt('SubscribeToTask', { id: randomUUID() });
+    return (this.link.subscribeVerb ??= (async () => {
+      const { refusal } = await tryVerb('POST');
+      if (refusal?.named || !mayBe(refusal, 'MethodNotFound')) return 'POST';
+      const hasNoPostRoute = !mayBe(refusal, 'TaskNotFound');
+      return hasNoPostRoute || (await tryVerb('GET')).refusal?.named ? 'GET' : 'POST';
+    })());
+  }
+}

@@ -1,0 +1,154 @@
+import type { Binding, Overrides, Reply } from '../bindings/binding.ts';
+import { JsonRpcBinding } from '../bindings/json-rpc.ts';
+import { RestBinding } from '../bindings/rest.ts';
+import type { Card } from '../card/card.ts';
+import type { AgentInterface } from '../card/interfaces.ts';
+import type { Connection } from '../connection.ts';
+import type { Exchange } from '../evidence/exchange.ts';
+import { NotRun } from '../outcomes.ts';
+import { DIALECTS, type Dialect } from '../protocol/dialects.ts';
+import { mayBe, refusesCredential, type Refusal } from '../protocol/errors.ts';
+import { isRepeatable, isStreaming, OPERATIONS } from '../protocol/operations.ts';
+import type { Attempt, Trip } from '../transport/courier.ts';
+import { hasOnlyCertificate, type Presented } from '../transport/credentials.ts';
+import { Miss, TimedOut } from '../transport/failures.ts';
+import type { Line } from '../transport/line.ts';
+import type { Answer } from './answer.ts';
+import { Holdings, type Sent } from './holdings.ts';
+
+export interface CallOptions extends Overrides, Partial<Pick<Trip, 'caller' | 'urgent' | 'regardless' | 'timeoutMs'>> {
+  /** Replaces the version that is sent. Null sends none. */
+  version?: string | null;
+  /** Replaces the card's required extensions. */
+  extensions?: string[];
+  tenant?: string;
+  /** The message is invalid on purpose, so a task that echoes it is not judged: running it is the one fault. */
+  isInvalid?: boolean;
+  /** What is special about the request, for the report. */
+  label?: string;
+}
+
+export interface Request extends Omit<CallOptions, 'caller'>, Sent {
+  signal?: AbortSignal;
+  onAttempt?: (exchange: Exchange) => void;
+}
+
+/** Carries operations to one interface of the agent, and brings back what they answered, read and judged. */
+export class Link {
+  readonly connection: Connection;
+  readonly card: Card;
+  readonly face: AgentInterface;
+  readonly binding: Binding;
+  readonly dialect: Dialect;
+  readonly line: Line;
+  readonly holdings: Holdings;
+  hasAnsweredRightly = false;
+  /** Not even cleaning up got through. */
+  isBeyondReach = false;
+  /** The verb that subscribes on HTTP+JSON, once someone has asked. */
+  subscribeVerb?: Promise<string>;
+
+  private constructor(connection: Connection, card: Card, face: AgentInterface, binding: Binding) {
+    this.connection = connection;
+    this.card = card;
+    this.face = face;
+    this.binding = binding;
+    this.dialect = DIALECTS[face.version];
+    this.line = connection.newLine();
+    this.holdings = new Holdings(connection.footprint, this.dialect, face.binding);
+  }
+
+  static async open(connection: Connection, card: Card, face: AgentInterface): Promise<Link> {
+    const { url, obstacle = '' } = face;
+    if (!url) throw new NotRun(obstacle);
+    const { http, settings } = connection;
+    const bindings = {
+      JSONRPC: () => new JsonRpcBinding(http, url, DIALECTS[face.version]),
+      'HTTP+JSON': () => new RestBinding(http, url),
+      // Loaded on demand, as it takes longer than a whole run of some agents.
+      GRPC: async () => new (await import('../bindings/grpc.ts')).GrpcBinding(settings, url),
+    };
+    return new Link(connection, card, face, await bindings[face.binding]());
+  }
+
+  /** Resolves when the call is over. A unary call answers once, a stream any number of times. */
+  async send(request: Request, onAnswer: (answer: Answer) => void, mayRenew = true): Promise<void> {
+    const { wallet, courier, settings } = this.connection;
+    const { operation, caller } = request;
+    const isMessage = OPERATIONS[operation].effect === 'work';
+    const trip = { ...request, line: this.line, isMessage, repeatable: isRepeatable(operation) };
+    let credentials: Presented | undefined;
+    let held: Answer | undefined;
+    await courier.send(trip, async (attempt) => {
+      const { exchange } = attempt;
+      let isFirst = true;
+      const onReply = (reply: Reply): void => {
+        const answer = this.#answerOf(request, reply, exchange, isFirst);
+        if (isFirst && refusesCredential(answer.refusal)) held = answer;
+        else onAnswer(answer);
+        isFirst = false;
+        attempt.answered();
+      };
+      credentials = await wallet.present(caller);
+      try {
+        await this.#invoke(request, credentials, attempt, onReply);
+      } catch (error) {
+        // Where a certificate is the credential, a failed handshake is how a stranger is refused.
+        const lacksCertificate = caller === 'anonymous' && hasOnlyCertificate(settings.owner);
+        if (!(lacksCertificate && error instanceof Miss && !(error instanceof TimedOut))) throw error;
+        onReply({ refusal: { names: ['Unauthenticated'], named: false, description: 'a refused connection' } });
+      }
+    });
+    if (!held?.refusal) return;
+
+    // No work has begun on a call whose credential was refused, so it may be made again with a new token.
+    const isExpired = mayBe(held.refusal, 'Unauthenticated') && mayRenew && credentials;
+    if (isExpired && wallet.renew(caller, isExpired)) return this.send(request, onAnswer, false);
+    if (caller === 'owner' && !request.regardless) await this.line.verify(this.credentialRefused(held.refusal, held));
+    onAnswer(held);
+  }
+
+  credentialRefused({ description }: Refusal, { exchange }: Answer): NotRun {
+    const problem = !this.connection.settings.owner
+      ? 'The agent wants a credential. Set CONFORMANCE_AUTH_TOKEN or another kind.'
+      : this.hasAnsweredRightly
+        ? 'The agent stopped accepting the credential during the run. Has it expired?'
+        : 'The agent refused the credential. Check CONFORMANCE_AUTH_TOKEN, or the kind that you set.';
+    exchange.error = description;
+    return new NotRun(problem, [exchange]);
+  }
+
+  #invoke(request: Request, credentials: Presented, attempt: Attempt, onReply: (reply: Reply) => void): Promise<void> {
+    const {
+      operation,
+      version,
+      extensions = this.card.requiredExtensions,
+      tenant = this.face.declared.tenant,
+    } = request;
+    const { versionHeader, extensionsHeader } = this.dialect;
+    const serviceParameters = {
+      ...(version === undefined ? versionHeader : version !== null && { 'A2A-Version': version }),
+      ...(extensions.length > 0 && { [extensionsHeader]: extensions.join(',') }),
+    };
+    const params = this.dialect.writeParams(operation, { tenant, ...request.params });
+    attempt.exchange.label = request.label;
+    this.holdings.sending(request);
+    request.onAttempt?.(attempt.exchange);
+    return this.binding.invoke({ ...request, params, serviceParameters, credentials }, attempt, onReply);
+  }
+
+  #answerOf(request: Request, reply: Reply, exchange: Exchange, isFirst: boolean): Answer {
+    const { operation } = request;
+    if ('refusal' in reply) {
+      this.holdings.refused(request);
+      this.hasAnsweredRightly ||= reply.refusal.named && mayBe(reply.refusal, 'TaskNotFound');
+      if (operation === 'ListTasks' && reply.refusal.names.length === 0) exchange.withhold('an unreadable body');
+      return { exchange, link: this, refusal: reply.refusal };
+    }
+    if (!isFirst && !isStreaming(operation)) exchange.notes.broke('schema', `one result of ${operation}`, 'several');
+    if (isFirst && OPERATIONS[operation].effect === 'work') this.connection.footprint.messagesRun++;
+    const value = this.holdings.read(request, reply.result, exchange);
+    this.hasAnsweredRightly ||= operation !== 'GetTask';
+    return { exchange, link: this, value };
+  }
+}

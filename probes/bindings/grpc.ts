@@ -1,0 +1,171 @@
+import * as codecs from '@a2a-js/sdk';
+import { decodeErrorInfo, decodeStatus } from '@a2a-js/sdk/errors/grpc';
+import { A2AService } from '@a2a-js/sdk/server/grpc';
+import { Client, credentials, Metadata, status as Status, type StatusObject } from '@grpc/grpc-js';
+import type { Exchange } from '../evidence/exchange.ts';
+import { asObject, quote, type JsonObject } from '../json.ts';
+import { LIMITS, megabytes } from '../limits.ts';
+import { isLoopback } from '../origins.ts';
+import { OverLimit } from '../outcomes.ts';
+import type { ErrorName } from '../protocol/errors.ts';
+import { OPERATIONS, type Operation } from '../protocol/operations.ts';
+import type { ProbeSettings } from '../settings.ts';
+import type { Attempt } from '../transport/courier.ts';
+import type { Presented } from '../transport/credentials.ts';
+import { connectionMiss, RetryLater } from '../transport/failures.ts';
+import { flatHeaders, trustedRoots } from '../transport/http.ts';
+import type { Binding, Call, Reply } from './binding.ts';
+import { describeStatus, refusalOfStatus } from './error-details.ts';
+
+interface Method {
+  path: string;
+  requestSerialize(request: unknown): Buffer;
+  responseDeserialize(bytes: Buffer): unknown;
+}
+
+interface JsonCodec {
+  fromJSON(json: unknown): unknown;
+  toJSON(message: unknown): unknown;
+}
+
+const METHODS = Object.values(A2AService) as Method[];
+const JSON_CODECS = codecs as unknown as Record<string, JsonCodec | undefined>;
+
+/** On this wire a default cannot be told from a missing field, so required fields that may hold one are filled in. */
+const DEFAULTS: Record<string, JsonObject | undefined> = {
+  ListTasksResponse: { tasks: [], nextPageToken: '', pageSize: 0, totalSize: 0 },
+  AgentCard: { description: '', skills: [], defaultInputModes: [], defaultOutputModes: [] },
+};
+
+export class GrpcBinding implements Binding {
+  readonly #settings: ProbeSettings;
+  readonly #url: URL;
+  readonly #clients = new Map<string | undefined, Client>();
+
+  constructor(settings: ProbeSettings, url: URL) {
+    this.#settings = settings;
+    this.#url = url;
+  }
+
+  async invoke(call: Call, { exchange, signal }: Attempt, onReply: (reply: Reply) => void): Promise<void> {
+    const { operation, params, serviceParameters } = call;
+    const method = METHODS.find(({ path }) => path.endsWith(`/${operation}`));
+    if (!method) throw new Error(`The gRPC service has no method ${operation}.`);
+    const headers = { ...serviceParameters, ...call.credentials.shownHeaders };
+    exchange.request = { method: 'gRPC', url: this.#url.origin + method.path, headers, body: JSON.stringify(params) };
+    const metadata = new Metadata();
+    const { query, headers: secretHeaders } = call.credentials;
+    for (const [name, value] of Object.entries({ ...serviceParameters, ...query, ...secretHeaders })) {
+      metadata.set(name, value);
+    }
+
+    // A unary call is a stream of one on the wire, so one path serves both.
+    const request = method.requestSerialize(JSON_CODECS[OPERATIONS[operation].request]?.fromJSON(params));
+    const asIs = (bytes: Buffer): Buffer => bytes;
+    const stream = this.#client(call.credentials).makeServerStreamRequest(method.path, asIs, asIs, request, metadata);
+    const ending = new Promise<StatusObject>((resolve) => stream.on('status', resolve));
+    const cancel = (): void => stream.cancel();
+    signal.addEventListener('abort', cancel);
+    let totalBytes = 0;
+    try {
+      // Listeners, not iteration: a stream that ends in an error would drop the events that were not yet read.
+      await new Promise<void>((resolve, reject) => {
+        stream.on('error', () => setImmediate(resolve)).on('end', resolve);
+        stream.on('data', (bytes: Buffer) => {
+          try {
+            totalBytes += bytes.length;
+            if (totalBytes > LIMITS.streamBytes)
+              throw new OverLimit(`a stream of over ${megabytes(LIMITS.streamBytes)}`);
+            onReply(decode(operation, method, bytes, exchange));
+          } catch (error) {
+            reject(error instanceof Error ? error : new Error(String(error)));
+            cancel();
+          }
+        });
+      });
+    } finally {
+      signal.removeEventListener('abort', cancel);
+    }
+    signal.throwIfAborted();
+    const end = await ending;
+    if (end.code !== Status.OK) onReply(this.#refusalOf(end, exchange));
+  }
+
+  describe(name: ErrorName): string {
+    return describeStatus(name, 'grpc');
+  }
+
+  close(): void {
+    for (const client of this.#clients.values()) client.close();
+  }
+
+  #refusalOf({ code, details: message, metadata }: StatusObject, exchange: Exchange): Reply {
+    if (code === Status.RESOURCE_EXHAUSTED && /larger than/.test(message)) {
+      throw new OverLimit(`a body or event of over ${megabytes(LIMITS.bodyBytes)}`);
+    }
+    if (code === Status.RESOURCE_EXHAUSTED && exchange.caller !== 'impostor') {
+      throw new RetryLater(Number(metadata.get('retry-after')[0]) * 1000 || Infinity);
+    }
+    const isOfTransport = [Status.UNAVAILABLE, Status.DEADLINE_EXCEEDED, Status.CANCELLED].includes(code);
+    if (isOfTransport || /^Received RST_STREAM/.test(message))
+      throw connectionMiss(this.#url.origin, new Error(message));
+
+    const { 'grpc-status-details-bin': encoded, ...trailers } = metadata.getMap();
+    const details = Buffer.isBuffer(encoded) ? decodeDetails(encoded) : undefined;
+    const events = exchange.response?.events;
+    exchange.respond(Status[code], flatHeaders(trailers));
+    if (exchange.response) exchange.response.events = events;
+    exchange.recordBody(JSON.stringify({ message, details }));
+    const refusal = refusalOfStatus({ transport: 'grpc', status: Status[code], message, details }, exchange.notes);
+    if (refusal.named) exchange.notes.hold('error-shape', message !== '', 'a message in the status', quote(message));
+    return { refusal };
+  }
+
+  #client({ clientCert }: Presented): Client {
+    let client = this.#clients.get(clientCert?.certFile);
+    if (!client) {
+      const { protocol, hostname, port } = this.#url;
+      const pem = (text: string | undefined): Buffer | null => (text ? Buffer.from(text) : null);
+      const roots = trustedRoots(this.#settings)?.join('\n');
+      const security =
+        protocol === 'https:'
+          ? credentials.createSsl(pem(roots), pem(clientCert?.key), pem(clientCert?.cert))
+          : credentials.createInsecure();
+      client = new Client(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`, security, {
+        'grpc.max_receive_message_length': LIMITS.bodyBytes,
+        'grpc.enable_retries': 0,
+        'grpc.enable_channelz': 0,
+        'grpc.service_config_disable_resolution': 1,
+        'grpc.use_local_subchannel_pool': 1,
+        'grpc.enable_http_proxy': Number(!isLoopback(hostname)),
+      });
+      this.#clients.set(clientCert?.certFile, client);
+    }
+    return client;
+  }
+}
+
+function decode(operation: Operation, method: Method, bytes: Buffer, exchange: Exchange): Reply {
+  const type = OPERATIONS[operation].result;
+  if (!exchange.response) exchange.respond('OK', {});
+  try {
+    const result = { ...DEFAULTS[type], ...asObject(JSON_CODECS[type]?.toJSON(method.responseDeserialize(bytes))) };
+    exchange.recordEvent(JSON.stringify(result));
+    return { result };
+  } catch {
+    exchange.notes.broke('schema', `a ${type} in Protocol Buffers`, `${bytes.length} bytes that do not decode`);
+    return { refusal: { names: [], named: false, description: 'a message that does not decode' } };
+  }
+}
+
+function decodeDetails(encoded: Buffer): unknown {
+  try {
+    return decodeStatus(encoded).details.map(({ typeUrl, value }) => ({
+      '@type': typeUrl,
+      ...(typeUrl.endsWith('.ErrorInfo') && decodeErrorInfo(value)),
+      ...(typeUrl.endsWith('.BadRequest') && { fieldViolations: [] }),
+    }));
+  } catch {
+    return 'details that are no google.rpc.Status';
+  }
+}

@@ -1,0 +1,89 @@
+import { asObject, asText, isObject, quote, type JsonObject } from '../json.ts';
+import type { ErrorName } from '../protocol/errors.ts';
+import { A2A_MEDIA_TYPE, isRepeatable, OPERATIONS } from '../protocol/operations.ts';
+import type { Attempt } from '../transport/courier.ts';
+import type { Http, HttpRequest, HttpResponse } from '../transport/http.ts';
+import type { WireNotes } from '../wire/rules.ts';
+import type { Binding, Call, Reply } from './binding.ts';
+import { describeStatus, refusalOfStatus } from './error-details.ts';
+import { acceptHeader, doorRefusal, readReplies, unreadable, type Payload } from './http-replies.ts';
+
+export class RestBinding implements Binding {
+  readonly #http: Http;
+  readonly #url: URL;
+
+  constructor(http: Http, url: URL) {
+    this.#http = http;
+    this.#url = url;
+  }
+
+  async invoke(call: Call, attempt: Attempt, onReply: (reply: Reply) => void): Promise<void> {
+    const response = await this.#http.send(this.#requestOf(call), call.credentials, attempt);
+    const toReply = (payload: Payload): Reply => replyOf(payload, call, response, attempt.exchange.notes);
+    const mediaTypes = [A2A_MEDIA_TYPE, 'application/json'];
+    await readReplies(call.operation, response, attempt.exchange, { mediaTypes, toReply }, onReply);
+  }
+
+  describe(name: ErrorName): string {
+    return describeStatus(name, 'http');
+  }
+
+  #requestOf(call: Call): HttpRequest {
+    const { operation, params, mediaType = 'application/json' } = call;
+    const [routeMethod = '', route = ''] = OPERATIONS[operation].route.split(' ');
+    const method = call.httpMethod ?? routeMethod;
+    const inPath = new Set<string>();
+    const path = `${params.tenant ? '/{tenant}' : ''}${route}`.replace(/\{(\w+)\}/g, (_, name: string) => {
+      inPath.add(name);
+      return encodeURIComponent(asText(params[name]));
+    });
+    const url = new URL(this.#url);
+    url.pathname = url.pathname.replace(/\/+$/, '') + path;
+
+    const hasBody = method === 'POST';
+    const query: JsonObject = { ...(hasBody ? {} : params), ...call.query };
+    for (const [name, value] of Object.entries(query)) {
+      if (value === undefined || inPath.has(name)) continue;
+      url.searchParams.set(name, typeof value === 'string' ? value : JSON.stringify(value));
+    }
+    return {
+      method,
+      url,
+      headers: {
+        ...(hasBody && { 'content-type': mediaType }),
+        accept: acceptHeader(operation, mediaType === A2A_MEDIA_TYPE ? mediaType : `${mediaType}, ${A2A_MEDIA_TYPE}`),
+        ...call.serviceParameters,
+      },
+      body: hasBody ? (call.body ?? JSON.stringify(params)) : undefined,
+      freshConnection: !isRepeatable(operation),
+    };
+  }
+}
+
+function replyOf({ json, text }: Payload, call: Call, response: HttpResponse, notes: WireNotes): Reply {
+  const { error } = asObject(json);
+  const isSuccess = response.status < 300;
+  if (isSuccess && !isObject(error)) {
+    const mayBeEmpty = OPERATIONS[call.operation].result === 'Empty';
+    return json !== undefined || mayBeEmpty ? { result: json } : { refusal: unreadable(response, text) };
+  }
+
+  const { code, message, details } = asObject(isObject(error) ? error : json);
+  const atDoor = doorRefusal(response);
+  if (atDoor && !text.includes('TASK_NOT_FOUND')) return { refusal: atDoor };
+  // Inside a stream the HTTP status is spent, and the error's own code stands for it.
+  const isEvent = isSuccess && response.mediaType === 'text/event-stream';
+  const status = isEvent && typeof code === 'number' ? code : response.status;
+  const refusal = refusalOfStatus({ transport: 'http', status, message, details }, notes);
+
+  // What a router says of a path or verb that it does not have is not A2A's to shape.
+  const isRouters = !refusal.named && (status === 405 || status === 501 || (status === 404 && call.httpMethod));
+  if (isRouters) return { refusal };
+  if (isObject(error)) {
+    notes.hold('error-shape', code === status, `error.code to be the HTTP status`, `${quote(code)} with ${status}`);
+    notes.hold('error-shape', typeof message === 'string' && message !== '', 'an error.message', quote(message));
+  } else {
+    notes.broke('error-shape', 'an error as {"error": {"code", "message"}}', unreadable(response, text).description);
+  }
+  return { refusal };
+}

@@ -1,0 +1,128 @@
+import { asList, asObject, asText, type JsonObject } from '../json.ts';
+import type { Capability } from '../protocol/operations.ts';
+import type { Version } from '../settings.ts';
+import { readWire } from '../wire/read.ts';
+import type { WireNotes } from '../wire/rules.ts';
+import { SCHEMA_0_3 } from '../wire/schema-0.3.ts';
+import { SCHEMA_1_0 } from '../wire/schema-1.0.ts';
+
+export interface DeclaredInterface {
+  url: string;
+  binding: string;
+  /** As the card writes it, and its Major.Minor. */
+  declaredVersion: string;
+  version: string;
+  tenant?: string;
+}
+
+/** What an Agent Card of either version says, as far as it can be read. */
+export interface Card {
+  served: JsonObject;
+  /** The version whose form the card has. Its interfaces may speak others. */
+  form: Version;
+  name: string;
+  version: string;
+  interfaces: DeclaredInterface[];
+  capabilities: Record<Capability, boolean>;
+  requiredExtensions: string[];
+  defaultInputModes: string[];
+  /** Of the agent and of its skills. */
+  inputModes: string[];
+  outputModes: string[];
+  skillIds: string[];
+  schemeNames: string[];
+  /** The schemes that the agent's and its skills' requirements name. */
+  requiredSchemeNames: string[];
+  /** Every way in needs a credential. */
+  requiresCredential: boolean;
+  apiKey?: { location: string; name: string };
+  tokenUrl?: string;
+  signatures: { protected: string; signature: string; header?: JsonObject }[];
+}
+
+const objects = (value: unknown): JsonObject[] => asList(value).map(asObject);
+const texts = (value: unknown): string[] => asList(value).map(asText);
+/** What may go in a header or a list in one, whatever a card holds. */
+const isHeaderWord = (text: string): boolean => /^[!-+\--~]+$/.test(text);
+
+function formOf(served: JsonObject): Version {
+  const listsInterfaces = 'supportedInterfaces' in served || 'supported_interfaces' in served;
+  const version = asText(served.protocolVersion);
+  return !listsInterfaces && (version ? version.startsWith('0.') : 'url' in served) ? '0.3' : '1.0';
+}
+
+export function readCard(served: JsonObject, notes: WireNotes): Card {
+  const form = formOf(served);
+  const card = asObject(readWire(form === '1.0' ? SCHEMA_1_0 : SCHEMA_0_3, 'AgentCard', served, notes));
+  const capabilities = asObject(card.capabilities);
+  const skills = objects(card.skills);
+  // Section 8.5 shows a 1.0 card with the `security` of 0.3, so either spelling binds the agent.
+  const requirements = requirementsOf({ security: served.security, ...card });
+  const schemes = Object.values(asObject(card.securitySchemes)).map(asObject);
+  const details = schemes.map((scheme) => ('type' in scheme ? scheme : asObject(Object.values(scheme)[0])));
+  const modes = (field: string): string[] => skills.flatMap((skill) => texts(skill[field]));
+  return {
+    served,
+    form,
+    name: asText(card.name),
+    version: asText(card.version),
+    interfaces: [...interfacesOf(card), ...legacyInterfacesOf(served, form)],
+    capabilities: {
+      streaming: capabilities.streaming === true,
+      pushNotifications: capabilities.pushNotifications === true,
+      extendedAgentCard: (capabilities.extendedAgentCard ?? card.supportsAuthenticatedExtendedCard) === true,
+    },
+    requiredExtensions: objects(capabilities.extensions)
+      .flatMap(({ required, uri }) => (required === true ? [asText(uri)] : []))
+      .filter(isHeaderWord),
+    defaultInputModes: texts(card.defaultInputModes),
+    inputModes: [...texts(card.defaultInputModes), ...modes('inputModes')],
+    outputModes: [...texts(card.defaultOutputModes), ...modes('outputModes')],
+    skillIds: skills.map(({ id }) => asText(id)),
+    schemeNames: Object.keys(asObject(card.securitySchemes)),
+    requiredSchemeNames: [...requirements, ...skills.flatMap(requirementsOf)].flat(),
+    requiresCredential: requirements.length > 0 && requirements.every((names) => names.length > 0),
+    apiKey: details
+      .map(({ location, in: legacyLocation, name }) => ({
+        location: asText(location ?? legacyLocation),
+        name: asText(name),
+      }))
+      .find(({ location, name }) => location !== '' && /^[\w.~-]+$/.test(name)),
+    tokenUrl: details.map(({ flows }) => asText(asObject(asObject(flows).clientCredentials).tokenUrl)).find(Boolean),
+    signatures: asList(card.signatures) as Card['signatures'],
+  };
+}
+
+/** The alternative ways in, each as the names of the schemes that it needs. */
+function requirementsOf({ securityRequirements, security }: JsonObject): string[][] {
+  const ways = securityRequirements ? objects(securityRequirements).map(({ schemes }) => schemes) : asList(security);
+  return ways.map((way) => Object.keys(asObject(way)));
+}
+
+function declare(url: unknown, binding: unknown, version: unknown, tenant?: unknown): DeclaredInterface {
+  const declaredVersion = asText(version);
+  return {
+    url: asText(url),
+    binding: asText(binding),
+    declaredVersion,
+    version: declaredVersion.split('.', 2).join('.'),
+    tenant: asText(tenant) || undefined,
+  };
+}
+
+function interfacesOf(card: JsonObject): DeclaredInterface[] {
+  return objects(card.supportedInterfaces).map(({ url, protocolBinding, protocolVersion, tenant }) => ({
+    ...declare(url, protocolBinding, protocolVersion, tenant),
+    // The missing version fails the card's check, and the interface can still be probed.
+    ...(protocolVersion === '' && { version: '1.0' }),
+  }));
+}
+
+/** A card of the 1.0 form may carry the fields of 0.3 too, for older clients. */
+function legacyInterfacesOf(served: JsonObject, form: Version): DeclaredInterface[] {
+  const { url, preferredTransport, additionalInterfaces, protocolVersion } = served;
+  if (form === '1.0' && !(url && asText(protocolVersion).startsWith('0.'))) return [];
+  return [{ url, transport: preferredTransport ?? 'JSONRPC' }, ...objects(additionalInterfaces)].map((entry) =>
+    declare(entry.url, entry.transport, protocolVersion ?? '0.3'),
+  );
+}

@@ -1,0 +1,133 @@
+import type { Card } from '../card/card.ts';
+import { INTERFACE_KINDS, type InterfaceKind } from '../card/interfaces.ts';
+import type { Evidence } from '../agent/answer.ts';
+import { servedCard } from '../scenarios/card.ts';
+import type { BindingName, Version } from '../settings.ts';
+import type { Condition, Needs, RunStage, Scenario, Stage } from './scenario.ts';
+
+export interface Requirement {
+  level: 'MUST' | 'SHOULD';
+  section: string;
+}
+
+export const must = (section: string): Requirement => ({ level: 'MUST', section });
+export const should = (section: string): Requirement => ({ level: 'SHOULD', section });
+
+export const HTTP_BINDINGS: BindingName[] = ['JSONRPC', 'HTTP+JSON'];
+
+/**
+ * Checks of one phase run together. `late` ones look for what must not have happened meanwhile, wrong credentials
+ * come after cleaning up so that a lockout costs nothing, and `traffic` judges what all the others recorded.
+ */
+export const PHASES = ['main', 'late', 'wrong credentials', 'traffic'] as const;
+
+/** A version that is left out has no such rule, and the check is skipped there. */
+interface Rule extends Partial<Record<Version, Requirement>> {
+  rule: string;
+  when?: Condition[];
+}
+
+type Given<On> = Record<string, Scenario<unknown, On>>;
+type Played<G> = { [Name in keyof G]: G[Name] extends { run(stage: never): infer T } ? Awaited<T> : never };
+
+interface Definition<G> extends Rule {
+  on?: BindingName[];
+  given?: G;
+  /** Scenarios that the body may play besides, and the most messages that it sends itself. */
+  may?: Needs[];
+  messages?: number;
+  phase?: (typeof PHASES)[number];
+  /** It compares bindings, so it cannot be run on one alone. */
+  spansBindings?: boolean;
+  /** It judges the first contact itself, so it runs where the others cannot. */
+  judgesHandshake?: boolean;
+}
+
+/** A check may return a sentence on what it saw, where the spec allows more than one thing. */
+type Body<Context> = (context: Context) => unknown;
+
+export interface CardContext extends Evidence {
+  card: Card;
+}
+
+export interface Check extends Definition<Given<RunStage>>, Needs {
+  name: string;
+  /** The interfaces that it runs on. A check of the card or the catalog has none, and runs once. */
+  kinds: InterfaceKind[];
+  body(context: RunStage): unknown;
+  /** The same judgement of a card that is not served yet. */
+  lint?: Body<CardContext>;
+}
+
+/** In the order of the report, which is also the order in which a budget of messages is spent. */
+export const AREAS = [
+  'card',
+  'signature',
+  'extended-card',
+  'get',
+  'list',
+  'send',
+  'stream',
+  'subscribe',
+  'cancel',
+  'extension',
+  'push',
+  'webhook',
+  'jsonrpc',
+  'rest',
+  'version',
+  'tenant',
+  'auth',
+  'isolation',
+  'catalog',
+  'wire',
+] as const;
+
+type Area = (typeof AREAS)[number];
+type CheckName = `${Area}.${string}`;
+
+export const areaOf = ({ name }: Check): Area => name.slice(0, name.indexOf('.')) as Area;
+
+export const inReportOrder = (checks: Check[]): Check[] =>
+  AREAS.flatMap((area) => checks.filter((check) => areaOf(check) === area).sort((a, b) => (a.name < b.name ? -1 : 1)));
+
+export const registered: Check[] = [];
+
+let collect = (check: Check): unknown => registered.push(check);
+
+/** How Playwright gets a test for each check, while the command uses the same checks without loading it. */
+export function collectChecksWith(collector: typeof collect): void {
+  collect = collector;
+}
+
+function register(
+  definition: Definition<Given<never>> & Pick<Check, 'name' | 'kinds' | 'lint'>,
+  body: Body<never>,
+): void {
+  collect({ ...definition, needs: Object.values(definition.given ?? {}), body });
+}
+
+/** Registers a check that runs on each interface of the agent. */
+export function check<G extends Given<Stage>>(
+  name: CheckName,
+  definition: Definition<G>,
+  body: Body<Stage & Played<G>>,
+): void {
+  const kinds = INTERFACE_KINDS.filter(({ binding }) => definition.on?.includes(binding) ?? true);
+  register({ ...definition, name, kinds }, body);
+}
+
+/** Registers a check that runs once. */
+export function runCheck<G extends Given<RunStage>>(
+  name: CheckName,
+  definition: Definition<G>,
+  body: Body<RunStage & Played<G>>,
+): void {
+  register({ ...definition, name, kinds: [] }, body);
+}
+
+/** Registers a check that needs nothing but the card's content. */
+export function cardCheck(name: CheckName, rule: Rule, lint: Body<CardContext>): void {
+  const given = { served: servedCard };
+  register({ ...rule, name, kinds: [], given, lint }, ({ served }: { served: CardContext }) => lint(served));
+}

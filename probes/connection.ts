@@ -1,0 +1,116 @@
+import type { Exchange } from './evidence/exchange.ts';
+import { Footprint } from './evidence/footprint.ts';
+import type { Redactor } from './evidence/redactor.ts';
+import { LIMITS, megabytes } from './limits.ts';
+import { Origins } from './origins.ts';
+import { Errored, OverLimit, messageOf } from './outcomes.ts';
+import type { ProbeSettings } from './settings.ts';
+import { readBytes } from './transport/body.ts';
+import { Courier, type Trip } from './transport/courier.ts';
+import { Wallet } from './transport/credentials.ts';
+import { Http, type HttpRequest, type HttpResponse } from './transport/http.ts';
+import { Line } from './transport/line.ts';
+import { OAuthTokens } from './transport/oauth.ts';
+
+export interface ConnectionOptions {
+  settings: ProbeSettings;
+  redactor: Redactor;
+  /** Stops the run. Its reason is the diagnosis. */
+  signal: AbortSignal;
+  onExchange?: (exchange: Exchange) => void;
+}
+
+export interface Fetched extends Omit<HttpResponse, 'chunks'> {
+  exchange: Exchange;
+  bytes: Buffer;
+  text: string;
+}
+
+export type FetchRequest = Trip & Partial<HttpRequest> & { url: URL; limit?: number };
+
+/** What all calls of one run share. */
+export class Connection {
+  readonly settings: ProbeSettings;
+  readonly origins: Origins;
+  readonly footprint: Footprint;
+  readonly courier: Courier;
+  readonly http: Http;
+  readonly wallet: Wallet;
+  readonly cardLine: Line;
+  /** The reason, once the run has been stopped. */
+  stopped?: Errored;
+  readonly #lines: Line[] = [];
+  #keptEventBytes = 0;
+
+  constructor({ settings, redactor, signal, onExchange = () => undefined }: ConnectionOptions) {
+    this.settings = settings;
+    this.origins = new Origins(settings);
+    this.footprint = new Footprint(settings.maxMessages);
+    this.courier = new Courier(settings, this.footprint, onExchange);
+    this.http = new Http(settings, this.origins);
+    const { http, origins } = this;
+    this.wallet = new Wallet(settings, new OAuthTokens({ http, origins, redactor, signal, ...settings }));
+    this.cardLine = this.newLine();
+
+    const stop = (): void => this.#stop(new Errored(messageOf(signal.reason)));
+    if (signal.aborted) stop();
+    else signal.addEventListener('abort', stop, { once: true });
+  }
+
+  newLine(): Line {
+    const line = new Line();
+    if (this.stopped) line.halt(this.stopped);
+    this.#lines.push(line);
+    return line;
+  }
+
+  /** A plain HTTP call, outside any binding. */
+  async fetch(request: FetchRequest, mayRenew = true): Promise<Fetched> {
+    const { method = 'GET', headers = {}, caller } = request;
+    const credentials = await this.wallet.present(caller);
+    const repeatable = method !== 'POST';
+    const fetched = await this.courier.send({ repeatable, ...request }, async (attempt) => {
+      const outgoing = { ...request, method, headers, freshConnection: !repeatable };
+      const { chunks, ...response } = await this.http.send(outgoing, credentials, attempt);
+      const bytes = await readBytes(chunks, request.limit);
+      const text = new TextDecoder().decode(bytes);
+      attempt.exchange.recordBody(text);
+      return { ...response, exchange: attempt.exchange, bytes, text };
+    });
+    const isRenewed = fetched.status === 401 && mayRenew && this.wallet.renew(caller, credentials);
+    return isRenewed ? this.fetch(request, false) : fetched;
+  }
+
+  /** Accounts for an event or a webhook that stays in memory until the run ends. */
+  keepEvent(event: unknown): void {
+    const OVERHEAD = 300;
+    this.#keptEventBytes += JSON.stringify(event).length + OVERHEAD;
+    if (this.#keptEventBytes > LIMITS.keptEventBytes) {
+      throw new OverLimit(`over ${megabytes(LIMITS.keptEventBytes)} of events`);
+    }
+  }
+
+  /**
+   * The longest that a plain read took during an exchange. So much of the exchange's time may be the network's, the
+   * machine's or our own queue's, and not the agent's choice to wait.
+   */
+  lagDuring({ startedAt, answeredAt = Infinity }: Exchange): number {
+    const now = performance.now();
+    return this.#lines
+      .flatMap(({ exchanges }) => exchanges)
+      .filter((other) => other.operation === 'GetTask' || other.operation === 'ListTasks')
+      .filter((other) => other.startedAt < answeredAt && (other.endedAt ?? now) > startedAt - 1000)
+      .reduce((longest, other) => Math.max(longest, (other.endedAt ?? now) - other.startedAt), 0);
+  }
+
+  /** Hangs up on whatever is still open. */
+  async close(): Promise<void> {
+    this.#stop(new Errored('The run is over.'));
+    await this.http.close();
+  }
+
+  #stop(cause: Errored): void {
+    this.stopped = cause;
+    for (const line of this.#lines) line.halt(cause);
+  }
+}

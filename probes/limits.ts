@@ -1,0 +1,23 @@
+const MEGABYTE = 1024 * 1024;
+
+/** Bounds on what an agent can make a run hold or do. docs/staging.md lists them. */
+export const LIMITS = {
+  /** One body, event or gRPC message, after decompression. */
+  bodyBytes: 48 * MEGABYTE,
+  cardBytes: 2 * MEGABYTE,
+  /** Bodies above this size are read one at a time. */
+  largeBodyBytes: MEGABYTE,
+  streamBytes: 256 * MEGABYTE,
+  streamEvents: 100_000,
+  /** What the run keeps of all events and webhooks together. */
+  keptEventBytes: 128 * MEGABYTE,
+  /** Longer content is kept as a digest. */
+  keptContentChars: 4096,
+  jsonDepth: 200,
+  /** Objects, arrays and their members in one JSON text. Each costs far more memory parsed than written. */
+  jsonValues: 1_000_000,
+  redirects: 5,
+  pages: 20,
+} as const;
+
+export const megabytes = (bytes: number): string => `${bytes / MEGABYTE} MB`;

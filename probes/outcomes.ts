@@ -1,0 +1,52 @@
+import type { Exchange } from './evidence/exchange.ts';
+
+/** Ends a check, or a scenario and the checks that read it, with a status other than `passed`. */
+export abstract class Outcome extends Error {
+  readonly exchanges: Exchange[];
+
+  constructor(message: string, exchanges: Exchange[] = []) {
+    super(message);
+    this.exchanges = exchanges;
+  }
+}
+
+/** The rule was seen broken. Nothing else counts against an agent. */
+export class Violation extends Outcome {
+  readonly expected: string;
+  readonly actual: string;
+  /** The agent follows an outdated or second reading, so even a MUST only warns. */
+  readonly tolerated: boolean;
+  /** The other cases of the same check that broke the rule. */
+  readonly others: Violation[] = [];
+
+  constructor(expected: string, actual: string, exchanges: Exchange[], tolerated = false) {
+    super(`Expected ${expected}, got ${actual}.`, exchanges);
+    this.expected = expected;
+    this.actual = actual;
+    this.tolerated = tolerated;
+  }
+}
+
+/** The rule does not apply to this agent. */
+export class Skipped extends Outcome {}
+
+/** The rule applies, but this run could not bring about its case. */
+export class Untested extends Outcome {}
+
+/** No judgement is possible. The message names the cause and not the call, so that one cause reads as one diagnosis. */
+export class Errored extends Outcome {}
+
+/** Errored by a cause that stopped many checks at once. */
+export class NotRun extends Errored {}
+
+/** Errored because the agent went past one of the run's limits. */
+export class OverLimit extends Errored {
+  constructor(what: string) {
+    super(`The agent sent ${what}, which is past the limit of a run.`);
+  }
+}
+
+export const isGap = (error: unknown): error is Skipped | Untested =>
+  error instanceof Skipped || error instanceof Untested;
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,46 @@
+import { blockedBy } from '../checks/expect.ts';
+import { letFinish, scenario } from '../checks/scenario.ts';
+import { Untested } from '../outcomes.ts';
+import { isActive } from '../protocol/types.ts';
+import { awaitRest, confirmKept, follow } from './following.ts';
+import { intrusionOn } from './intrusion.ts';
+import { doomedTask, tooQuick } from './running-task.ts';
+
+/** The owner's attempt to cancel a running task, watched by a subscriber where the agent streams. */
+export const cancellation = scenario({
+  needs: [doomedTask],
+  async run(stage) {
+    const { id } = await stage.play(doomedTask);
+    const agent = stage.agent.with({ urgent: true });
+    const [before, opened] = await Promise.all([
+      agent.getTask({ id }),
+      stage.card.capabilities.streaming ? agent.open('SubscribeToTask', { id }) : undefined,
+      letFinish(stage, [intrusionOn.running]),
+    ]);
+    const stream = opened?.opening.value && opened;
+    try {
+      const intrusion = stage.wants(intrusionOn.running)
+        ? await stage.play(intrusionOn.running).catch(() => undefined)
+        : undefined;
+      if (intrusion?.hasMovedTask) throw blockedBy('isolation.hides-running-task');
+      const answer = await agent.cancelTask({ id });
+      const after = await agent.getTask({ id });
+      if (answer.refusal && !isActive(after.value?.status.state)) throw tooQuick(answer);
+      const stored = answer.refusal ? after : stream ? await follow(agent, id, [stream]) : await awaitRest(agent, id);
+      return { id, before, answer, after, stored, stream: answer.refusal ? undefined : stream };
+    } finally {
+      opened?.hangUp();
+    }
+  },
+});
+
+export const canceledTask = scenario({
+  needs: [cancellation],
+  async run({ play }) {
+    const canceled = await play(cancellation);
+    const states = [canceled.answer.value?.status.state, canceled.stored.value?.status.state];
+    if (states.includes('TASK_STATE_CANCELED')) return canceled;
+    throw new Untested('Needs a canceled task. Set CONFORMANCE_PROMPT_WORKING to work that the agent can cancel.');
+  },
+  confirm: ({ id }, { agent }) => confirmKept(agent, id),
+});

@@ -1,0 +1,41 @@
+import { hasMessagePrompt } from '../checks/conditions.ts';
+import { scenario, unlessGap } from '../checks/scenario.ts';
+import { Untested } from '../outcomes.ts';
+import { firstMessage } from './first-message.ts';
+import { perWay, send, SEND, type Turn } from './sending.ts';
+import { followTurn, streamedMessage, type Followed } from './streams.ts';
+
+const prompted = perWay((way) =>
+  scenario({
+    when: [...way.when, hasMessagePrompt],
+    messages: 1,
+    async run(stage) {
+      // `returnImmediately` has no effect on an answer that is a Message.
+      const configuration = way === SEND ? { returnImmediately: true } : undefined;
+      const turn = await send(stage, way, {
+        prompt: stage.settings.promptMessage,
+        configuration,
+        options: { urgent: true },
+      });
+      return { turn, followed: await followTurn(stage, turn) };
+    },
+  }),
+);
+
+/** A message that the agent answers with a Message and no Task, by the prompt for that or of its own accord. */
+export const directMessage = perWay((way) =>
+  scenario({
+    when: way.when,
+    may: [prompted[way.area], way === SEND ? firstMessage : streamedMessage],
+    async run({ play, settings }) {
+      const answered = settings.promptMessage
+        ? await play(prompted[way.area])
+        : await unlessGap<{ turn: Turn; followed?: Followed }>(
+            way === SEND ? play(firstMessage).then((turn) => ({ turn })) : play(streamedMessage),
+          );
+      const isDue = settings.promptMessage !== undefined && answered?.turn.value?.task === undefined;
+      if (answered && (isDue || answered.turn.value?.message)) return answered;
+      throw new Untested('Needs an answer that is a Message. Set CONFORMANCE_PROMPT_MESSAGE to text that gets one.');
+    },
+  }),
+);

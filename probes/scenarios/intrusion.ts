@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Answer } from '../agent/answer.ts';
+import { shakeHands } from '../agent/handshake.ts';
+import { hasSecondUser } from '../checks/conditions.ts';
+import { letFinish, scenario, type Scenario, type Stage } from '../checks/scenario.ts';
+import { NotRun } from '../outcomes.ts';
+import type { Operation } from '../protocol/operations.ts';
+import type { ProbeSettings } from '../settings.ts';
+import { isAboutPush, namesTask, offeredOperations, paramsFor, sendsMessage } from './every-operation.ts';
+import { finishedTask } from './first-message.ts';
+import { createAnyConfig } from './push-configs.ts';
+import { configsWhileWaiting } from './push-lifecycle.ts';
+import { doomedTask } from './running-task.ts';
+import { listingWhileWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
+
+export const SECOND_USER_REFUSED =
+  "The agent refused the second user's credential. Check CONFORMANCE_OTHER_AUTH_TOKEN.";
+
+export function insistOnTwoUsers({ owner, other }: ProbeSettings): void {
+  if (isDeepStrictEqual(owner, other)) {
+    throw new NotRun("Both users have the same credential. CONFORMANCE_OTHER_AUTH_TOKEN must be someone else's.");
+  }
+}
+
+/** The control for every refusal of the second user: their credential works. */
+async function admitSecondUser({ agent, settings }: Stage) {
+  insistOnTwoUsers(settings);
+  const other = agent.with({ caller: 'other', urgent: true });
+  const { isCredentialRefused, answer } = await shakeHands(other);
+  if (isCredentialRefused) throw new NotRun(SECOND_USER_REFUSED, [answer.exchange]);
+  return other;
+}
+
+export const secondUser = scenario({ when: hasSecondUser, run: admitSecondUser });
+
+export type Attempts = Map<Operation, Answer>;
+
+/** The second user tries every operation on a task of the first, who then looks at what became of it. */
+async function intrude(stage: Stage, taskId: string) {
+  const other = await stage.play(secondUser);
+  const owner = stage.agent.with({ urgent: true });
+  const created = stage.card.capabilities.pushNotifications ? await createAnyConfig(stage, taskId) : undefined;
+  const config = created?.answer.value && created;
+  const subject = { taskId, configId: config?.key.id, webhookUrl: await config?.anotherUrl() };
+
+  const attempts: Attempts = new Map();
+  const tryAll = (operations: Operation[]) =>
+    Promise.all(
+      operations.map(async (name) => attempts.set(name, await other.attempt(name, paramsFor(stage, name, subject)))),
+    );
+  const operations = offeredOperations(stage).filter(
+    (name) => (namesTask(name) || sendsMessage(name)) && (config ?? !isAboutPush(name)),
+  );
+  // What could end the task or remove the config comes last, or the other attempts would find nothing to take.
+  const isDestructive = (name: Operation) => sendsMessage(name) || /^(Cancel|Delete)/.test(name);
+  const [before, configBefore] = await Promise.all([
+    owner.getTask({ id: taskId }),
+    config && owner.call('GetTaskPushNotificationConfig', config.key),
+    tryAll(operations.filter((name) => !isDestructive(name))),
+  ]);
+  await tryAll(operations.filter(isDestructive));
+  const [after, configAfter] = await Promise.all([
+    owner.getTask({ id: taskId }),
+    config && owner.call('GetTaskPushNotificationConfig', config.key),
+    admitSecondUser(stage),
+  ]);
+
+  const hasMovedTask =
+    [...attempts].some(([name, { refusal }]) => !refusal && isDestructive(name) && !isAboutPush(name)) ||
+    (after.value?.status.state === 'TASK_STATE_CANCELED' && before.value?.status.state !== 'TASK_STATE_CANCELED');
+  return { taskId, attempts, before, after, created, configBefore, configAfter, hasMovedTask };
+}
+
+export type Intrusion = Awaited<ReturnType<typeof intrude>>;
+
+const intrusion = (target: Scenario<{ id: string }>, first: Scenario<unknown>[] = []): Scenario<Intrusion> => ({
+  needs: [secondUser, target],
+  messages: 2,
+  async run(stage) {
+    const [{ id }] = await Promise.all([stage.play(target), stage.play(secondUser)]);
+    await letFinish(stage, first);
+    return intrude(stage, id);
+  },
+});
+
+export const intrusionOn = {
+  finished: intrusion(finishedTask),
+  running: intrusion(doomedTask),
+  waiting: intrusion(waitingTask.send, [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting]),
+};

@@ -1,0 +1,78 @@
+import type { Agent } from '../agent/agent.ts';
+import type { Answer } from '../agent/answer.ts';
+import { expect, relyOn } from '../checks/expect.ts';
+import { scenario } from '../checks/scenario.ts';
+import type { JsonObject } from '../json.ts';
+import { LIMITS } from '../limits.ts';
+import { Untested } from '../outcomes.ts';
+import type { Task, TaskPage } from '../protocol/types.ts';
+import { finishedTask, NEEDS_ARTIFACT } from './first-message.ts';
+import { confirmKept } from './following.ts';
+
+export const plainListing = scenario({ run: ({ agent }) => agent.listTasks({}) });
+
+export const listsTasks = scenario({
+  needs: [plainListing],
+  run: async ({ play }) => relyOn(await play(plainListing), 'list.answers'),
+});
+
+export interface Pages {
+  pages: (Answer<TaskPage> & { value: TaskPage })[];
+  tasks: Task[];
+  /** The last page said that it was the last. */
+  isComplete: boolean;
+  exchange: Answer['exchange'];
+}
+
+/** Follows the page tokens until they end, `isEnough` says so, a token comes round again, or the limit is reached. */
+export async function listPages(
+  agent: Agent,
+  params: JsonObject,
+  isEnough?: (tasks: Task[]) => boolean,
+): Promise<Pages> {
+  const pages: Pages['pages'] = [];
+  const tokens = new Set<string>();
+  for (let pageToken: string | undefined; ;) {
+    const answer = await agent.listTasks({ ...params, pageToken });
+    const value = expect(answer).toSucceed();
+    pages.push({ ...answer, value, refusal: undefined });
+    const tasks = pages.flatMap((page) => page.value.tasks);
+    pageToken = value.nextPageToken;
+    if (!pageToken || tokens.has(pageToken) || isEnough?.(tasks) || pages.length === LIMITS.pages) {
+      return { pages, tasks, isComplete: !pageToken, exchange: answer.exchange };
+    }
+    tokens.add(pageToken);
+  }
+}
+
+export const holds = ({ tasks }: { tasks: Task[] }, id: string): boolean => tasks.some((task) => task.id === id);
+
+/** The finished task, and a way to list it among few others, however many tasks the account has. */
+export const listedTask = scenario({
+  needs: [listsTasks, finishedTask],
+  async run({ play, agent }) {
+    const [{ task, id, stored }] = await Promise.all([play(finishedTask), play(listsTasks)]);
+    const { contextId } = task;
+    const search = (params: JsonObject): Promise<Pages> =>
+      listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
+    const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {
+      const listing = await search(params);
+      const row = listing.tasks.find((candidate) => candidate.id === id);
+      if (!row)
+        throw new Untested('Needs a listing that holds our task. See list.filters-by-context.', [listing.exchange]);
+      return { ...listing, row };
+    };
+    const firstPage = (params: JsonObject): Promise<Pages> =>
+      listPages(agent, { pageSize: 100, ...params }, () => true);
+    const timestamp = async (): Promise<string> => {
+      const { status } = (await find({})).row;
+      if (!status.timestamp) throw new Untested('Needs a task with a timestamp, and the agent gives none.');
+      return status.timestamp;
+    };
+    const needArtifacts = (): void => {
+      if (!stored.value?.artifacts?.length) throw new Untested(NEEDS_ARTIFACT);
+    };
+    return { task: stored.value ?? task, id, contextId, search, find, firstPage, timestamp, needArtifacts };
+  },
+  confirm: ({ id }, { agent }) => confirmKept(agent, id),
+});

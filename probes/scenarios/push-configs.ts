@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import type { Agent } from '../agent/agent.ts';
+import type { Answer } from '../agent/answer.ts';
+import { unlessGap, type Stage } from '../checks/scenario.ts';
+import type { JsonObject } from '../json.ts';
+import { Untested } from '../outcomes.ts';
+import { mayBe } from '../protocol/errors.ts';
+import type { PushConfig } from '../protocol/types.ts';
+import type { Webhook } from '../webhooks.ts';
+
+/** No one can own a name under `.invalid`, so nothing is ever delivered to it. */
+export const nowhereUrl = (): string => `https://a2a-probe.invalid/${randomUUID()}`;
+
+/** Its credentials are made up for this one config, and guard nothing. */
+export const configFor = (url: string, scheme = 'Bearer'): PushConfig & JsonObject => ({
+  id: randomUUID(),
+  url,
+  token: randomUUID(),
+  authentication: { scheme, credentials: Buffer.from(`a2a-probe:${randomUUID().slice(0, 8)}`).toString('base64') },
+});
+
+export const openWebhook = async ({ receiver, agent }: Stage): Promise<Webhook> => (await receiver()).open(agent.link);
+
+export const webhookIfAny = async (stage: Stage): Promise<Webhook | undefined> =>
+  stage.settings.webhook && unlessGap(openWebhook(stage));
+
+/** An agent may refuse any webhook URL. */
+export const refusesUrl = ({ refusal }: Answer): boolean =>
+  mayBe(refusal, 'InvalidParams', 'InvalidRequest', 'Forbidden', 'Custom');
+
+export const urlRefused = ({ exchange }: Answer): Untested =>
+  new Untested('The agent refuses the webhook URL. Set CONFORMANCE_WEBHOOK_URL to one that it accepts.', [exchange]);
+
+export interface Created {
+  sent: PushConfig;
+  answer: Answer<PushConfig>;
+  /** The agent may give a config another id than the one asked for. */
+  key: { taskId: string; id: string };
+}
+
+export async function createConfig(agent: Agent, taskId: string, sent: PushConfig): Promise<Created> {
+  const answer = await agent.call('CreateTaskPushNotificationConfig', { taskId, ...sent });
+  return { sent, answer, key: { taskId, id: answer.value?.id ?? sent.id ?? '' } };
+}
+
+/** For checks that need a config and no delivery: at the receiver if the agent takes that, or else at no address. */
+export async function createAnyConfig(
+  stage: Stage,
+  taskId: string,
+): Promise<Created & { anotherUrl: () => Promise<string> }> {
+  const agent = stage.agent.with({ urgent: true });
+  const webhook = await webhookIfAny(stage);
+  const atReceiver = webhook && (await createConfig(agent, taskId, configFor(webhook.url)));
+  if (atReceiver && !refusesUrl(atReceiver.answer))
+    return { ...atReceiver, anotherUrl: async () => (await openWebhook(stage)).url };
+  return {
+    ...(await createConfig(agent, taskId, configFor(nowhereUrl()))),
+    anotherUrl: () => Promise.resolve(nowhereUrl()),
+  };
+}

@@ -1,0 +1,127 @@
+import type { Evidence } from '../agent/answer.ts';
+import { declares, hasReceiver } from '../checks/conditions.ts';
+import { blockedBy, relyOn } from '../checks/expect.ts';
+import { scenario, unlessGap, type Scenario } from '../checks/scenario.ts';
+import { Untested } from '../outcomes.ts';
+import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
+import { isActive, isAtRest, statusIn } from '../protocol/types.ts';
+import { awaitRest, follow, isStillRunning } from './following.ts';
+import { configFor, createConfig, openWebhook, refusesUrl, urlRefused } from './push-configs.ts';
+import { ownContext, SEND, sendWithExtras, taskOf, UNKNOWN_FIELDS, type Turn } from './sending.ts';
+
+export const tooQuick = (...evidence: Evidence[]): Untested =>
+  new Untested(
+    'Needs a task that is still running. Set CONFORMANCE_PROMPT_WORKING to text that keeps the agent working longer.',
+    evidence.map(({ exchange }) => exchange),
+  );
+
+const nonBlocking = { returnImmediately: true };
+
+/** Slow work that is sent without blocking, and left to finish. */
+export const backgroundMessage = scenario({
+  messages: 3,
+  run(stage) {
+    const extensions = [...stage.card.requiredExtensions, 'https://a2a-probe.invalid/extensions/unknown/v1'];
+    const unknownExtension = { options: { extensions, label: 'asking for an extension that the agent does not have' } };
+    const base = { prompt: stage.settings.promptWorking, configuration: nonBlocking };
+    return sendWithExtras(stage, SEND, base, { unknownFields: UNKNOWN_FIELDS, unknownExtension });
+  },
+});
+
+/** The same again, to be canceled. */
+export const doomedMessage = scenario({
+  messages: 3,
+  run(stage) {
+    const isRest = stage.agent.link.face.binding === 'HTTP+JSON';
+    const mediaType = isRest ? { options: { mediaType: A2A_MEDIA_TYPE, label: `as ${A2A_MEDIA_TYPE}` } } : undefined;
+    const base = { prompt: stage.settings.promptWorking, configuration: nonBlocking };
+    return sendWithExtras(stage, SEND, base, { ownContext: ownContext(), mediaType });
+  },
+});
+
+const runningAfter = (message: Scenario<Turn>): Scenario<{ turn: Turn; id: string }> => ({
+  needs: [message],
+  async run({ play }) {
+    const turn = await play(message);
+    const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
+    if (!isActive(status.state)) throw tooQuick(turn);
+    return { turn, id };
+  },
+});
+
+export const runningTask = runningAfter(backgroundMessage);
+export const doomedTask = runningAfter(doomedMessage);
+
+/** One subscriber to the running task. A refusal stands only if the task was still running after it. */
+export const subscription = scenario({
+  when: [declares('streaming')],
+  needs: [runningTask],
+  async run({ play, agent }) {
+    const { id } = await play(runningTask);
+    const urgent = agent.with({ urgent: true });
+    const stream = await urgent.open('SubscribeToTask', { id });
+    const { refusal } = stream.opening;
+    if (refusal?.names.length && !(await isStillRunning(agent, id))) throw tooQuick(stream);
+    return { id, stream };
+  },
+});
+
+/** Three subscribers at once, the last of whom hangs up. The other two are read to the end. */
+export const subscribers = scenario({
+  needs: [subscription],
+  async run({ play, agent }) {
+    const { id, stream: first } = await play(subscription);
+    relyOn(first.opening, 'subscribe.opens-with-task');
+    const urgent = agent.with({ urgent: true });
+    const [second] = await Promise.all([
+      urgent.open('SubscribeToTask', { id }),
+      urgent.attempt('SubscribeToTask', { id }),
+    ]);
+    if (second.opening.refusal) second.hangUp();
+    const wasRunningAfterRefusal = second.opening.refusal && (await isStillRunning(agent, id));
+    const stored = await follow(agent, id, second.opening.refusal ? [first] : [first, second]);
+    return { id, first, second, stored, wasRunningAfterRefusal };
+  },
+});
+
+/** The running task once it has come to rest. */
+export const backgroundResult = scenario({
+  needs: [runningTask],
+  async run({ play, agent, wants }) {
+    const { id } = await play(runningTask);
+    // Subscribers know the moment, so no polling is needed beside them.
+    const watched = wants(subscribers) ? await unlessGap(play(subscribers)) : undefined;
+    return watched?.stored ?? awaitRest(agent, id);
+  },
+});
+
+/** Three push configs on the running task, one of them deleted again, and what came to each by the end. */
+export const webhookDelivery = scenario({
+  when: [declares('pushNotifications'), hasReceiver],
+  needs: [runningTask, backgroundResult],
+  async run(stage) {
+    const { id } = await stage.play(runningTask);
+    const urgent = stage.agent.with({ urgent: true });
+    const register = async (scheme: string) => {
+      const webhook = await openWebhook(stage);
+      return { webhook, ...(await createConfig(urgent, id, configFor(webhook.url, scheme))) };
+    };
+    const first = await register('Bearer');
+    const [second, deleted] = await Promise.all([register('Basic'), register('Bearer')]);
+    const deletion = deleted.answer.refusal
+      ? undefined
+      : await urgent.call('DeleteTaskPushNotificationConfig', deleted.key);
+    const meanwhile = await urgent.getTask({ id });
+    if (refusesUrl(first.answer)) throw urlRefused(first.answer);
+    if (!isActive(meanwhile.value?.status.state)) throw tooQuick(meanwhile);
+    if (first.answer.refusal) throw blockedBy('push.creates-config', first.answer);
+
+    const kept = [first, second].filter(({ answer }) => !answer.refusal);
+    const stored = await stage.play(backgroundResult);
+    const ends = kept.map(({ webhook }) =>
+      webhook.until(() => isAtRest(statusIn(webhook.deliveries.at(-1)?.event ?? {})?.state)),
+    );
+    await stage.agent.withinGrace(Promise.all(ends));
+    return { id, kept, deleted, deletion, stored };
+  },
+});

@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import type { Answer } from '../agent/answer.ts';
+import type { EventStream } from '../agent/event-stream.ts';
+import type { CallOptions } from '../agent/link.ts';
+import type { Card } from '../card/card.ts';
+import { declares } from '../checks/conditions.ts';
+import type { Condition, Stage } from '../checks/scenario.ts';
+import { isObject, parseJson, type JsonObject } from '../json.ts';
+import { Untested } from '../outcomes.ts';
+import { contextIdIn, statusIn, taskIdIn, type StreamEvent, type Task } from '../protocol/types.ts';
+
+/** The two operations that take a message. Whatever holds for one is checked for both. */
+export interface Way {
+  operation: 'SendMessage' | 'SendStreamingMessage';
+  area: 'send' | 'stream';
+  when: Condition[];
+}
+
+export const SEND: Way = { operation: 'SendMessage', area: 'send', when: [] };
+export const STREAM: Way = { operation: 'SendStreamingMessage', area: 'stream', when: [declares('streaming')] };
+export const WAYS = [SEND, STREAM];
+
+/** One of something for each way. */
+export const perWay = <T>(make: (way: Way) => T): Record<Way['area'], T> => ({
+  send: make(SEND),
+  stream: make(STREAM),
+});
+
+/** How a request differs from the plainest one. A member that is `undefined` is left out. */
+export interface Draft {
+  prompt?: string;
+  message?: JsonObject;
+  configuration?: JsonObject;
+  params?: JsonObject;
+  options?: CallOptions;
+}
+
+/** A message, and the result or first event that it got. */
+export type Turn = Answer<StreamEvent> & { messageId: string; draft: Draft; stream?: EventStream };
+
+export const takesText = ({ defaultInputModes }: Card): boolean =>
+  defaultInputModes.length === 0 || defaultInputModes.some((mode) => /^(text(\/(plain|\*)|$)|\*)/i.test(mode));
+
+/** An agent that takes JSON and no text gets the prompt as data. */
+function partFor(prompt: string, card: Card): JsonObject {
+  if (takesText(card) || !card.defaultInputModes.some((mode) => /json/i.test(mode))) return { text: prompt };
+  const data = parseJson(prompt);
+  return { data: isObject(data) ? data : { text: prompt } };
+}
+
+export function requestFor({ settings, card }: Stage, draft: Draft, messageId: string = randomUUID()): JsonObject {
+  const parts = [partFor(draft.prompt ?? settings.prompt, card)];
+  const message = { messageId, role: 'ROLE_USER', parts, ...draft.message };
+  return { message, configuration: draft.configuration, ...draft.params };
+}
+
+/** A stream is left open for the caller to follow or hang up. */
+export async function send(stage: Stage, way: Way, draft: Draft = {}): Promise<Turn> {
+  const messageId = randomUUID();
+  const params = requestFor(stage, draft, messageId);
+  const agent = stage.agent.with(draft.options ?? {});
+  if (way.operation === 'SendMessage') return { ...(await agent.call(way.operation, params)), messageId, draft };
+  const stream = await agent.open(way.operation, params);
+  if (stream.opening.refusal) stream.hangUp();
+  return { ...stream.opening, messageId, draft, stream };
+}
+
+/** Sends a message that is to be refused, and does not stay to see what becomes of it otherwise. */
+export async function offer(stage: Stage, way: Way, draft: Draft): Promise<Turn> {
+  const turn = await send(stage, way, draft);
+  turn.stream?.hangUp();
+  return turn;
+}
+
+/** How an extra fared: the turn that carried it, and whether it alone was why that turn was refused. */
+export type Extras<Name extends string> = Partial<Record<Name, Turn>>;
+
+/**
+ * Lets one execution answer several questions. The extras ride along, and while the agent refuses they are left off
+ * one by one, in order. The last turn is then the control for the extra that was left off just before it.
+ */
+export async function sendWithExtras<Name extends string>(
+  stage: Stage,
+  way: Way,
+  base: Draft,
+  offered: Record<Name, Draft | undefined>,
+): Promise<Turn & { extras: Extras<Name> }> {
+  const riding = (Object.entries(offered) as [Name, Draft | undefined][]).filter(([, draft]) => draft);
+  let refused: Extras<Name> = {};
+  for (;;) {
+    const draft = riding.reduce(
+      (sum, [, extra]) => merge(sum, extra ?? {}),
+      merge(base, { options: { urgent: true } }),
+    );
+    const turn = await send(stage, way, draft);
+    const carried = Object.fromEntries(riding.map(([name]) => [name, turn]));
+    if (!turn.refusal) return { ...turn, extras: { ...refused, ...carried } };
+    const [name] = riding.shift() ?? [];
+    if (name === undefined) return { ...turn, extras: {} };
+    refused = { [name]: turn } as Extras<Name>;
+  }
+}
+
+const merge = (one: Draft, other: Draft): Draft => ({
+  ...one,
+  message: { ...one.message, ...other.message },
+  configuration: (one.configuration ?? other.configuration) && { ...one.configuration, ...other.configuration },
+  params: { ...one.params, ...other.params },
+  options: { ...one.options, ...other.options },
+});
+
+export function extraOf<Name extends string>({ extras, exchange }: Turn & { extras: Extras<Name> }, name: Name): Turn {
+  const turn = extras[name];
+  if (!turn) throw new Untested('The message that carried this case was refused for another reason.', [exchange]);
+  return turn;
+}
+
+/** The task that a turn began or went on with. `setting` is the prompt that should have made one. */
+export function taskOf({ value, refusal, exchange }: Turn, setting: string): Task {
+  if (refusal) throw new Untested(`The agent refused the text of ${setting}.`, [exchange]);
+  const id = value.message ? undefined : taskIdIn(value);
+  if (!id) throw new Untested(`Needs a task, and the agent made none. Set ${setting} to text that does.`, [exchange]);
+  return (
+    value.task ?? { id, contextId: contextIdIn(value), status: statusIn(value) ?? { state: 'TASK_STATE_WORKING' } }
+  );
+}
+
+export const UNKNOWN_FIELDS: Draft = {
+  message: { a2aProbeUnknownField: true },
+  params: { a2aProbeUnknownField: { nested: [1] } },
+  options: { label: 'with fields that the spec does not have' },
+};
+
+export const ownContext = (): Draft => ({
+  message: { contextId: randomUUID() },
+  options: { label: 'with a contextId that the client chose' },
+});

@@ -1,0 +1,142 @@
+import { pipeline, type Readable } from 'node:stream';
+import { rootCertificates } from 'node:tls';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
+import { curlLine } from '../evidence/curl.ts';
+import { LIMITS } from '../limits.ts';
+import { isLoopback, type Origins } from '../origins.ts';
+import { Errored } from '../outcomes.ts';
+import type { Credentials, ProbeSettings } from '../settings.ts';
+import type { Attempt } from './courier.ts';
+import type { Presented } from './credentials.ts';
+import { connectionMiss, Miss, RetryLater } from './failures.ts';
+
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  body?: string;
+  /** It cannot be sent again, so it must not meet a kept connection just as the server closes it. */
+  freshConnection?: boolean;
+  followRedirects?: boolean;
+}
+
+export interface HttpResponse {
+  status: number;
+  headers: Record<string, string>;
+  /** In lower case, without parameters. */
+  mediaType: string;
+  url: URL;
+  chunks: AsyncIterable<Buffer>;
+}
+
+export const flatHeaders = (headers: Record<string, unknown>): Record<string, string> =>
+  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(', ')]));
+
+export const mediaTypeOf = (headers: Record<string, string>): string =>
+  (headers['content-type'] ?? '').replace(/;.*/, '').trim().toLowerCase();
+
+export const trustedRoots = ({ ca }: ProbeSettings): string[] | undefined => ca && [...rootCertificates, ca.pem];
+
+/** HTTP as far as the start of a response that comes from the agent itself. */
+export class Http {
+  readonly #settings: ProbeSettings;
+  readonly #origins: Origins;
+  readonly #dispatchers = new Map<string, Dispatcher>();
+
+  constructor(settings: ProbeSettings, origins: Origins) {
+    this.#settings = settings;
+    this.#origins = origins;
+  }
+
+  async send(outgoing: HttpRequest, credentials: Presented, attempt: Attempt): Promise<HttpResponse> {
+    const { method, headers, body } = outgoing;
+    const { exchange } = attempt;
+    for (let url = outgoing.url, hops = 0; ; hops++) {
+      const shown = { method, url: url.href, headers, body };
+      exchange.request = { ...shown, headers: { ...headers, ...credentials.shownHeaders } };
+      exchange.curl = curlLine(shown, credentials.curl);
+      const [response, discard] = await this.#open({ ...outgoing, url }, credentials, attempt.signal);
+      exchange.respond(String(response.status), response.headers);
+
+      // For a stranger, being sent to a login page or held back after too many tries is an answer: a refusal.
+      const isStranger = exchange.caller === 'anonymous' || exchange.caller === 'impostor';
+      const location = response.status >= 300 && response.status < 400 ? response.headers.location : undefined;
+      const next = location === undefined ? null : URL.parse(location, url.href);
+      const keepsRequest = method === 'GET' || response.status === 307 || response.status === 308;
+      const isLogin = isStranger && exchange.operation !== 'Agent Card' && response.status < 307;
+      if (next && outgoing.followRedirects !== false && !isLogin) {
+        discard();
+        if (!this.#origins.allows(next)) throw new Miss(this.#origins.redirectRefusal(next));
+        if (hops === LIMITS.redirects) throw new Miss(`${url.origin} redirects in a loop.`);
+        if (!keepsRequest) throw new Miss(`${url.origin} redirects calls to ${next.pathname}. Is that a login page?`);
+        url = next;
+      } else if (response.status === 429 && exchange.caller !== 'impostor') {
+        discard();
+        throw new RetryLater(retryAfterMs(response.headers['retry-after']));
+      } else if (response.status >= 502 && response.status <= 504) {
+        discard();
+        throw new Miss(`${url.origin} answered ${response.status}: the agent behind it is down or out of reach.`);
+      } else {
+        return response;
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+  }
+
+  async #open(outgoing: HttpRequest, credentials: Presented, signal: AbortSignal): Promise<[HttpResponse, () => void]> {
+    const url = new URL(outgoing.url);
+    for (const [name, value] of Object.entries(credentials.query)) url.searchParams.set(name, value);
+    try {
+      const response = await request(url, {
+        method: outgoing.method,
+        headers: { 'user-agent': 'a2a-probe', ...outgoing.headers, ...credentials.headers },
+        body: outgoing.body,
+        dispatcher: this.#dispatcher(url, credentials.clientCert, outgoing.freshConnection),
+        signal,
+      });
+      const headers = flatHeaders(response.headers);
+      // Whoever reads the body sees its error. Unheard, the error of a body that nobody reads would end the process.
+      response.body.on('error', () => undefined);
+      const chunks = chunksOf(response.body, headers['content-encoding'], url.origin);
+      return [
+        { status: response.statusCode, headers, mediaType: mediaTypeOf(headers), url: outgoing.url, chunks },
+        () => response.body.destroy(),
+      ];
+    } catch (error) {
+      throw connectionMiss(url.origin, error);
+    }
+  }
+
+  #dispatcher(url: URL, clientCert: Credentials['clientCert'], fresh = false): Dispatcher {
+    const isDirect = isLoopback(url.hostname);
+    const key = JSON.stringify([isDirect, clientCert?.certFile, fresh]);
+    let dispatcher = this.#dispatchers.get(key);
+    if (!dispatcher) {
+      const tls = { ca: trustedRoots(this.#settings), cert: clientCert?.cert, key: clientCert?.key };
+      // The courier's deadline is the only one.
+      const options = { headersTimeout: 0, bodyTimeout: 0, pipelining: fresh ? 0 : 1, connect: tls };
+      dispatcher = isDirect ? new Agent(options) : new EnvHttpProxyAgent({ ...options, requestTls: tls });
+      this.#dispatchers.set(key, dispatcher);
+    }
+    return dispatcher;
+  }
+}
+
+async function* chunksOf(body: Readable, encoding: string | undefined, origin: string): AsyncIterable<Buffer> {
+  const decoder = { gzip: createUnzip, deflate: createUnzip, br: createBrotliDecompress }[encoding ?? ''];
+  try {
+    yield* (decoder ? pipeline(body, decoder(), () => undefined) : body) as AsyncIterable<Buffer>;
+  } catch (error) {
+    throw error instanceof Errored ? error : connectionMiss(origin, error);
+  }
+}
+
+/** Without a Retry-After there is nothing to wait out. A wait of zero would make a tight loop. */
+function retryAfterMs(header: string | undefined = ''): number {
+  const waitMs = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Number.isNaN(waitMs) ? Infinity : Math.max(waitMs, 100);
+}

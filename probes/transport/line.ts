@@ -1,0 +1,53 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Exchange } from '../evidence/exchange.ts';
+import { NotRun, type Errored } from '../outcomes.ts';
+
+/** The calls to one endpoint. Once the endpoint is known to be down, the line halts and nothing more is sent on it. */
+export class Line {
+  readonly exchanges: Exchange[] = [];
+  /** Repeats a call that once worked, and throws if it no longer does. Without one, the first miss halts the line. */
+  recheck?: () => Promise<void>;
+  readonly #inFlight = new Set<AbortController>();
+  #halted?: NotRun;
+  #verifying?: Promise<void>;
+
+  get halted(): NotRun | undefined {
+    return this.#halted;
+  }
+
+  halt(cause: Errored): void {
+    this.#halted ??= new NotRun(cause.message, cause.exchanges);
+    for (const call of this.#inFlight) call.abort(this.#halted);
+  }
+
+  track(call: AbortController): () => void {
+    this.#inFlight.add(call);
+    return () => this.#inFlight.delete(call);
+  }
+
+  /** Waits for something, but no longer than this and not past a halt. Says whether it came. */
+  async within(ms: number, awaited?: Promise<unknown>): Promise<boolean> {
+    if (this.#halted) throw this.#halted;
+    const waiting = new AbortController();
+    const untrack = this.track(waiting);
+    const timeUp = delay(ms, false, { signal: waiting.signal }).catch(() => Promise.reject(this.#halted as NotRun));
+    try {
+      return await Promise.race([timeUp, ...(awaited ? [awaited.then(() => true)] : [])]);
+    } finally {
+      untrack();
+      waiting.abort();
+    }
+  }
+
+  /** Tells one bad call from a bad day: throws if the endpoint is down or no longer takes our credential. */
+  async verify(cause: Errored): Promise<void> {
+    if (!this.recheck) this.halt(cause);
+    else if (!this.#halted) {
+      this.#verifying ??= this.recheck()
+        .catch((error: unknown) => this.halt(error instanceof NotRun ? error : cause))
+        .finally(() => (this.#verifying = undefined));
+      await this.#verifying;
+    }
+    if (this.#halted) throw this.#halted;
+  }
+}

@@ -1,0 +1,242 @@
+import { fetchCard } from '../probes/card/discovery.ts';
+import { addressOf } from '../probes/card/interfaces.ts';
+import { cardCheck, check, must, runCheck, should } from '../probes/checks/check.ts';
+import { appliesIf } from '../probes/checks/conditions.ts';
+import { describeAnswer, each, ensure, expectTraffic, prefer } from '../probes/checks/expect.ts';
+import { quote } from '../probes/json.ts';
+import { isLoopback } from '../probes/origins.ts';
+import { cardAnswer, servedCard } from '../probes/scenarios/card.ts';
+import { BINDINGS } from '../probes/settings.ts';
+
+runCheck(
+  'card.served',
+  {
+    rule: 'An agent serves its Agent Card as JSON.',
+    '1.0': must('8.1'),
+    '0.3': must('5.1'),
+    given: { found: cardAnswer },
+  },
+  ({ found: { card, response, problem = '', atFormerPath } }) => {
+    ensure(card, 'an Agent Card', problem, response);
+    prefer(!atFormerPath, 'the card at /.well-known/agent-card.json', 'it only at /.well-known/agent.json', response);
+    prefer(
+      /^application\/(.+\+)?json$/.test(response.mediaType),
+      'application/json',
+      quote(response.mediaType),
+      response,
+    );
+  },
+);
+
+cardCheck(
+  'card.is-valid',
+  {
+    rule: 'The card has every required field, in camelCase and of the right type.',
+    '1.0': must('4.4.1'),
+    '0.3': must('5.5'),
+  },
+  (served) => expectTraffic([served], 'schema', 'field-names'),
+);
+
+cardCheck(
+  'card.lists-are-not-empty',
+  { rule: 'The skills, their tags and the default modes each have at least one entry.', '1.0': should('5.7') },
+  (served) => expectTraffic([served], 'empty-list'),
+);
+
+cardCheck(
+  'card.names-preferred-transport',
+  { rule: 'The card says which transport its main URL speaks.', '0.3': must('5.6.1') },
+  (served) => {
+    // The JSON Schema of 0.3 gives the field a default, so a client can go on without it.
+    prefer(served.card.served.preferredTransport, 'a preferredTransport', 'none', served);
+  },
+);
+
+cardCheck(
+  'card.skill-ids-are-unique',
+  {
+    rule: 'No two skills have the same id.',
+    '1.0': must('4.4.5'),
+    '0.3': must('5.5.4'),
+    when: [appliesIf(({ card }) => card?.skillIds.length !== 0, 'The card has no skills.')],
+  },
+  (served) => {
+    const seen = new Set<string>();
+    const repeated = served.card.skillIds.find((id) => id !== '' && seen.size === seen.add(id).size);
+    ensure(repeated === undefined, 'each skill id once', `${quote(repeated)} twice`, served);
+  },
+);
+
+cardCheck(
+  'card.modes-are-media-types',
+  { rule: 'Input and output modes are media types.', '1.0': should('4.4.1'), '0.3': should('5.5') },
+  (served) => {
+    const odd = [...served.card.inputModes, ...served.card.outputModes].find(
+      (mode) => !/^[\w*.+-]+\/[\w*.+-]+/.test(mode),
+    );
+    ensure(odd === undefined, 'media types such as text/plain', quote(odd), served);
+  },
+);
+
+cardCheck(
+  'card.requirements-name-declared-schemes',
+  {
+    rule: 'Each security requirement names a scheme that the card defines.',
+    '1.0': must('7.3'),
+    '0.3': must('5.5'),
+    when: [appliesIf(({ card }) => card?.requiredSchemeNames.length !== 0, 'The card has no security requirement.')],
+  },
+  (served) => {
+    const defined = new Set(served.card.schemeNames);
+    const unknown = served.card.requiredSchemeNames.find((name) => !defined.has(name));
+    ensure(unknown === undefined, 'requirements to name keys of securitySchemes', quote(unknown), served);
+  },
+);
+
+cardCheck(
+  'card.versions-are-major-minor',
+  { rule: 'An interface gives its protocol version as Major.Minor.', '1.0': should('3.6') },
+  (served) => {
+    const odd = served.card.interfaces.find(({ declaredVersion }) => !/^(\d+\.\d+|0\..*|)$/.test(declaredVersion));
+    ensure(!odd, 'a version such as "1.0"', quote(odd?.declaredVersion), served);
+  },
+);
+
+cardCheck(
+  'card.bindings-are-known-or-uris',
+  { rule: 'A binding is JSONRPC, HTTP+JSON or GRPC, or is named by a URI.', '1.0': should('5.8') },
+  (served) => {
+    const odd = served.card.interfaces.find(({ binding }) => binding && !isCore(binding) && !URL.canParse(binding));
+    ensure(!odd, `${BINDINGS.join(', ')} or a URI`, quote(odd?.binding), served);
+  },
+);
+
+cardCheck(
+  'card.urls-are-absolute',
+  { rule: 'Each interface has an absolute URL, or host:port for gRPC.', '1.0': must('4.4.6'), '0.3': must('5.6.1') },
+  (served) => {
+    const odd = served.card.interfaces.find((entry) => entry.url && isCore(entry.binding) && !addressOf(entry, false));
+    ensure(!odd, 'an absolute http or https URL with no user name', quote(odd?.url.replace(/\/\/.*@/, '//…@')), served);
+  },
+);
+
+runCheck(
+  'card.urls-are-public',
+  {
+    rule: 'The URLs in a card are ones that its clients can call.',
+    '1.0': must('8.3.1'),
+    '0.3': must('5.6.1'),
+    given: { served: servedCard },
+  },
+  async ({ served, connection: { origins, settings } }) => {
+    const home = origins.acknowledged;
+    const addresses = served.card.interfaces.flatMap((entry) => {
+      const address = addressOf(entry, home.protocol === 'https:');
+      return address ? [{ address, entry }] : [];
+    });
+    if (addresses.length === 0) return;
+    await each(addresses, ({ address, entry: { url, binding } }) => {
+      const expected = `a URL that works for whoever reads the card at ${home.origin}`;
+      const isInternal = isLoopback(address.hostname) && !isLoopback(home.hostname);
+      const dropsTls = home.protocol === 'https:' && address.protocol === 'http:' && address.hostname === home.hostname;
+      ensure(!isInternal && !dropsTls, expected, quote(url), served);
+      const isMoved = settings.keepOrigin && binding !== 'GRPC' && !origins.allows(address);
+      prefer(!isMoved && !['0.0.0.0', '[::]'].includes(address.hostname), expected, quote(url), served);
+    });
+  },
+);
+
+runCheck(
+  'card.advertises-required-bindings',
+  {
+    rule: 'The card advertises the bindings that the run requires.',
+    '1.0': must('5.2'),
+    '0.3': must('3.4.2'),
+    given: { served: servedCard },
+  },
+  ({ served, settings: { requireBindings } }) => {
+    const declared = [...new Set(served.card.interfaces.map(({ binding }) => binding))];
+    const actual = declared.join(', ') || 'none';
+    const has = (binding: string): boolean => declared.includes(binding);
+    ensure(
+      requireBindings.every(has),
+      `${requireBindings.join(' and ')} (CONFORMANCE_REQUIRE_BINDINGS)`,
+      actual,
+      served,
+    );
+    const both =
+      'JSONRPC and HTTP+JSON, which the spec does not demand (CONFORMANCE_REQUIRE_BINDINGS says which you do)';
+    prefer(requireBindings.length > 0 || (has('JSONRPC') && has('HTTP+JSON')), both, actual, served);
+  },
+);
+
+runCheck(
+  'card.advertises-required-version',
+  {
+    rule: 'The card advertises the protocol version that the run requires.',
+    '1.0': must('3.6'),
+    '0.3': must('5.5'),
+    when: [
+      appliesIf(({ settings }) => settings.requireVersion, 'No version is required (CONFORMANCE_REQUIRE_VERSION).'),
+    ],
+    given: { served: servedCard },
+  },
+  ({ served, settings: { requireVersion = '' } }) => {
+    const versions = [...new Set(served.card.interfaces.map(({ version }) => version))];
+    ensure(
+      versions.includes(requireVersion),
+      `an interface of A2A ${requireVersion}`,
+      versions.join(', ') || 'none',
+      served,
+    );
+  },
+);
+
+check(
+  'card.interface-answers',
+  {
+    rule: 'Each advertised URL answers in the declared binding and version.',
+    '1.0': must('8.3.1'),
+    '0.3': must('5.6.1'),
+    judgesHandshake: true,
+  },
+  ({ handshake: { answer, speaksA2A } }) => {
+    const { binding, face } = answer.link;
+    ensure(speaksA2A, `${binding.describe('TaskNotFound')} from A2A ${face.version}`, describeAnswer(answer), answer);
+  },
+);
+
+runCheck(
+  'card.has-cache-control',
+  { rule: 'The card comes with Cache-Control and a max-age.', '1.0': should('8.6.1'), given: { served: servedCard } },
+  ({ served }) => {
+    const header = served.headers['cache-control'];
+    ensure(/\bmax-age="?\d/i.test(header ?? ''), 'Cache-Control with max-age', quote(header), served);
+  },
+);
+
+runCheck(
+  'card.has-etag',
+  {
+    rule: 'The card comes with an ETag that follows from its version or content.',
+    '1.0': should('8.6.1'),
+    given: { served: servedCard },
+  },
+  async ({ served, connection }) => {
+    const { etag } = served.headers;
+    ensure(etag, 'an ETag', 'none', served);
+    const again = await fetchCard(connection, served.url);
+    ensure(
+      again.text !== served.text || again.headers.etag === etag,
+      'the same ETag for the same card',
+      'another',
+      again,
+      served,
+    );
+  },
+);
+
+function isCore(binding: string): boolean {
+  return BINDINGS.some((core) => core === binding);
+}

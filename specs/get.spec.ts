@@ -1,0 +1,180 @@
+import { randomUUID } from 'node:crypto';
+import { isRefusedWith } from '../probes/agent/answer.ts';
+import { check, must, should } from '../probes/checks/check.ts';
+import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
+import { quote } from '../probes/json.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import { isTerminal } from '../probes/protocol/types.ts';
+import { cancellation } from '../probes/scenarios/canceled-task.ts';
+import { answeredTask } from '../probes/scenarios/dialogue.ts';
+import { finishedTask, firstTask } from '../probes/scenarios/first-message.ts';
+import { confirmKept } from '../probes/scenarios/following.ts';
+import { holds } from '../probes/scenarios/listing.ts';
+import { waitingTask } from '../probes/scenarios/waiting-task.ts';
+import { ensureSameTask } from './shared.ts';
+
+check(
+  'get.returns-task',
+  {
+    rule: 'GetTask gives a task as the send left it.',
+    '1.0': must('3.1.3'),
+    '0.3': must('7.3'),
+    given: { first: firstTask },
+  },
+  async ({ agent, first: { task, stored, turn } }) => {
+    if (isTerminal(task.status.state) && mayBe(stored.refusal, 'TaskNotFound')) {
+      // A finished task may have been purged, but not one that is still listed.
+      const listing = agent.link.dialect.methodOf('ListTasks')
+        ? await agent.listTasks({ contextId: task.contextId })
+        : undefined;
+      if (!listing?.value || !holds(listing.value, task.id)) await confirmKept(agent, task.id);
+    }
+    const read = expect(stored).toSucceed(turn);
+    ensureSameTask(read, task, ['id', 'contextId'], 'the send', stored, turn);
+    if (!isTerminal(task.status.state)) return;
+    const sentIds = new Set(task.artifacts?.map(({ artifactId }) => artifactId));
+    const artifacts = read.artifacts?.filter(({ artifactId }) => sentIds.has(artifactId));
+    ensureSameTask({ ...read, artifacts }, task, ['state', 'artifacts'], 'the send', stored, turn);
+  },
+);
+
+check(
+  'get.finds-unfinished-task',
+  {
+    rule: 'GetTask finds a task that runs or waits for input.',
+    '1.0': must('3.1.3'),
+    '0.3': must('7.3'),
+    given: { waiting: optional(waitingTask.send), running: optional(cancellation) },
+  },
+  async ({ waiting, running }) => {
+    // That it could be canceled afterwards shows that it was there.
+    const reads = [
+      waiting && { ...waiting, read: waiting.stored },
+      running?.answer.value && { ...running, read: running.before },
+    ];
+    const cases = reads.filter((read) => read !== undefined);
+    if (cases.length === 0)
+      throw new Untested('Needs a task that waits for input. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
+    await each(cases, ({ read, id }) => {
+      const found = expect(read).toSucceed();
+      ensure(found.id === id, `the task ${quote(id)}`, quote(found.id), read);
+    });
+    if (waiting?.stored.value && waiting.turn.value?.task?.status.state === 'TASK_STATE_INPUT_REQUIRED') {
+      ensureSameTask(
+        waiting.stored.value,
+        waiting.turn.value.task,
+        ['contextId', 'state'],
+        'the send',
+        waiting.stored,
+        waiting,
+      );
+    }
+  },
+);
+
+check(
+  'get.rejects-unknown-task',
+  { rule: 'GetTask refuses an id that does not exist.', '1.0': must('3.1.3'), '0.3': must('11.1.5') },
+  async ({ agent }) => {
+    expect(await agent.getTask({ id: randomUUID() })).toBeRefusedWith('TaskNotFound');
+  },
+);
+
+/** The task with the most history that there is, as GetTask gives it without a limit. */
+const taskWithHistory = scenario({
+  may: [answeredTask.send, firstTask],
+  async run({ play }) {
+    const stored = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
+    const { id, history = [] } = stored.value ?? {};
+    if (!id || history.length === 0) throw new Untested('Needs a task with history, and the agent keeps none.');
+    return { id, history, exchange: stored.exchange };
+  },
+  confirm: ({ id }, { agent }) => confirmKept(agent, id),
+});
+
+check(
+  'get.limits-history',
+  {
+    rule: 'GetTask gives at most historyLength messages, and the most recent ones.',
+    '1.0': must('3.2.4'),
+    '0.3': should('7.3.1'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, full }) => {
+    if (full.history.length < 2)
+      throw new Untested('Needs a task with two messages. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
+    const answer = await agent.getTask({ id: full.id, historyLength: 1 });
+    const [only, ...more] = expect(answer).toSucceed().history ?? [];
+    ensure(more.length === 0, 'at most 1 message', `${more.length + 1} messages`, answer);
+    const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === only?.messageId);
+    ensure(
+      !isStale || only?.messageId === full.history.at(-1)?.messageId,
+      'the most recent message',
+      'an older one',
+      answer,
+      full,
+    );
+  },
+);
+
+check(
+  'get.omits-history-on-request',
+  {
+    rule: 'GetTask gives no history for a historyLength of 0.',
+    '1.0': must('3.2.4'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, full }) => {
+    const answer = await agent.getTask({ id: full.id, historyLength: 0 });
+    const { history } = expect(answer).toSucceed();
+    ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, answer);
+    prefer(!history, 'no history field', 'an empty one', answer);
+  },
+);
+
+check(
+  'get.rejects-invalid-history-length',
+  {
+    rule: 'GetTask refuses a historyLength that is no count.',
+    '1.0': must('3.3.2'),
+    given: { finished: finishedTask },
+  },
+  async ({ agent, finished: { id, stored } }) => {
+    relyOn(stored, 'get.returns-task');
+    if (agent.link.face.binding !== 'GRPC')
+      expect(await agent.getTask({ id, historyLength: 'many' })).toBeRefusedWith('InvalidParams');
+    // Only an example in the spec calls a negative length invalid.
+    const negative = await agent.getTask({ id, historyLength: -1 });
+    prefer(
+      isRefusedWith(negative, 'InvalidParams'),
+      agent.link.binding.describe('InvalidParams'),
+      describeAnswer(negative),
+      negative,
+    );
+  },
+);
+
+check(
+  'get.agrees-across-bindings',
+  {
+    rule: 'A task reads the same through every binding.',
+    '1.0': must('5.1'),
+    spansBindings: true,
+    given: { finished: finishedTask },
+  },
+  async ({ agent, peers, finished: { id, stored } }) => {
+    const { face } = agent.link;
+    const others = (await peers()).filter(
+      ({ link }) => link.face.version === face.version && link.face.declared.tenant === face.declared.tenant,
+    );
+    if (others.length === 0) throw new Skipped('No other binding is probed.');
+    const here = relyOn(stored, 'get.returns-task');
+    await each(others, async (other) => {
+      const there = await other.with({ label: `through ${other.link.face.binding}` }).getTask({ id });
+      const aspects = ['id', 'contextId', 'state', 'timestamp', 'artifacts', 'history'] as const;
+      ensureSameTask(expect(there).toSucceed(stored), here, [...aspects], face.binding, there, stored);
+    });
+  },
+);

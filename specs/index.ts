@@ -1,0 +1,26 @@
+import { inReportOrder, registered } from '../probes/checks/check.ts';
+import './auth.spec.ts';
+import './cancel.spec.ts';
+import './card.spec.ts';
+import './catalog.spec.ts';
+import './events.spec.ts';
+import './extended-card.spec.ts';
+import './extension.spec.ts';
+import './get.spec.ts';
+import './isolation.spec.ts';
+import './json-rpc.spec.ts';
+import './list-pages.spec.ts';
+import './list.spec.ts';
+import './multi-turn.spec.ts';
+import './push.spec.ts';
+import './rest.spec.ts';
+import './send.spec.ts';
+import './signature.spec.ts';
+import './stream.spec.ts';
+import './subscribe.spec.ts';
+import './validation.spec.ts';
+import './version.spec.ts';
+import './webhook.spec.ts';
+import './wire.spec.ts';
+
+export const checks = inReportOrder(registered);

@@ -1,0 +1,147 @@
+import type { Answer } from '../probes/agent/answer.ts';
+import { check, must, should } from '../probes/checks/check.ts';
+import { declares } from '../probes/checks/conditions.ts';
+import { blockedBy, describeAnswer, each, ensure, relyOn } from '../probes/checks/expect.ts';
+import { optional } from '../probes/checks/scenario.ts';
+import { asList, asObject } from '../probes/json.ts';
+import { Untested } from '../probes/outcomes.ts';
+import { isActive, isTerminal } from '../probes/protocol/types.ts';
+import { isAboutPush, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
+import { intrusionOn, secondUser, type Intrusion } from '../probes/scenarios/intrusion.ts';
+import { holds, listedTask } from '../probes/scenarios/listing.ts';
+import { refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
+import { tooQuick } from '../probes/scenarios/running-task.ts';
+
+const requirements = { '1.0': must('13.1'), '0.3': should('4.6') };
+
+for (const [state, intrusion] of Object.entries(intrusionOn)) {
+  check(
+    `isolation.hides-${state}-task`,
+    { ...requirements, rule: `Another user can neither read nor change a ${state} task.`, given: { intrusion } },
+    async ({ intrusion: { attempts, before, after, hasMovedTask } }) => {
+      const onTask = [...attempts].filter(([operation]) => !isAboutPush(operation));
+      await each(onTask, ([, answer]) =>
+        ensure(answer.refusal, 'a refusal, as for an unknown id', describeAnswer(answer), answer),
+      );
+      const cancel = attempts.get('CancelTask');
+      if (cancel)
+        ensure(
+          !hasMovedTask,
+          'the task to be untouched',
+          `a refusal, and then ${describeAnswer(after)}`,
+          cancel,
+          after,
+        );
+      // The control: it was there to be taken, for as long as the attempts lasted.
+      relyOn(before, 'get.returns-task');
+      const { status } = relyOn(after, 'get.returns-task');
+      if (state === 'running' && !isActive(status.state)) throw tooQuick(after);
+    },
+  );
+
+  check(
+    `isolation.hides-push-configs-of-${state}-task`,
+    {
+      ...requirements,
+      rule: `Another user can neither read nor change the push configs of a ${state} task.`,
+      when: [declares('pushNotifications')],
+      given: { intrusion },
+    },
+    ({ intrusion: played }) => ensureConfigsHidden(played),
+  );
+}
+
+check(
+  'isolation.hides-tasks-from-listing',
+  {
+    rule: "Another user's listing neither holds nor counts the owner's tasks, under any filter.",
+    '1.0': must('13.1'),
+    given: { other: secondUser, listed: listedTask },
+  },
+  async ({ other, listed }) => {
+    const { row } = await listed.find({});
+    const { state: status, timestamp: statusTimestampAfter } = row.status;
+    const { contextId } = listed;
+    const filters = [
+      {},
+      { status },
+      { statusTimestampAfter },
+      { includeArtifacts: true },
+      { contextId },
+      { contextId, status },
+    ];
+    await each(filters, async (filter) => {
+      const answer = await other.listTasks({ ...filter, pageSize: 100 });
+      if (!answer.value) return;
+      const { tasks, totalSize, nextPageToken } = answer.value;
+      ensure(!holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);
+      ensure(nextPageToken || !(totalSize > tasks.length), `a totalSize of ${tasks.length}`, `${totalSize}`, answer);
+    });
+  },
+);
+
+check(
+  'isolation.refuses-as-for-unknown-task',
+  {
+    rule: "The refusal of someone else's task looks like that of a task that does not exist.",
+    '1.0': should('3.3.2'),
+    given: {
+      other: secondUser,
+      finished: intrusionOn.finished,
+      running: optional(intrusionOn.running),
+      waiting: optional(intrusionOn.waiting),
+    },
+  },
+  async (stage) => {
+    const { other, finished, running, waiting } = stage;
+    const operations = [...finished.attempts.keys()];
+    const unknown = new Map<string, Answer>();
+    for (const operation of operations.filter((name) => !sendsMessage(name))) {
+      unknown.set(
+        operation,
+        await other.attempt(
+          operation,
+          paramsFor(stage, operation, { webhookUrl: await finished.created?.anotherUrl() }),
+        ),
+      );
+    }
+    const refused = [finished, running, waiting]
+      .flatMap((played) => [...(played?.attempts ?? [])])
+      .filter(([, { refusal }]) => refusal);
+    if (refused.length === 0) throw blockedBy('isolation.hides-finished-task');
+    await each(refused, ([operation, answer]) => {
+      const usual = unknown.get(operation) ?? unknown.get('GetTask');
+      const isAlike =
+        answer.refusal?.names.join() === usual?.refusal?.names.join() ||
+        (sendsMessage(operation) && answer.refusal?.names.includes('TaskNotFound'));
+      if (usual)
+        ensure(
+          isAlike,
+          `what an unknown id gets, ${describeAnswer(usual).replace(/:.*/, '')}`,
+          describeAnswer(answer),
+          answer,
+          usual,
+        );
+    });
+  },
+);
+
+async function ensureConfigsHidden({ attempts, created, configBefore, configAfter, after }: Intrusion): Promise<void> {
+  if (created && refusesUrl(created.answer)) throw urlRefused(created.answer);
+  if (!configBefore?.value || !configAfter) {
+    throw new Untested('Needs a push config that its owner can read. See push.creates-config and push.gets-config.');
+  }
+  const onConfigs = [...attempts].filter(([operation]) => isAboutPush(operation));
+  await each(onConfigs, ([operation, answer]) => {
+    if (operation.startsWith('Delete')) {
+      // A delete that is answered with success may have found nothing to delete, and a task's end may purge its configs.
+      const mayBePurged = isTerminal(after.value?.status.state) && answer.refusal;
+      ensure(configAfter.value ?? mayBePurged, "the owner's config to remain", 'it deleted', answer, configAfter);
+    } else {
+      const showsNothing =
+        operation.startsWith('List') &&
+        asList(asObject(answer.value).configs).every((config) => asObject(config).url !== created?.sent.url);
+      ensure(answer.refusal ?? showsNothing, 'a refusal, as for an unknown id', 'success', answer);
+    }
+  });
+}

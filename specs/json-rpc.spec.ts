@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import { check, must, should } from '../probes/checks/check.ts';
+import { describeAnswer, each, ensure, expect, expectTraffic } from '../probes/checks/expect.ts';
+import { offeredOperations, paramsFor } from '../probes/scenarios/every-operation.ts';
+
+const on = ['JSONRPC' as const];
+
+check(
+  'jsonrpc.rejects-broken-json',
+  { rule: 'A body that is not JSON gets a parse error.', '1.0': must('9.5'), '0.3': must('8.1'), on },
+  async ({ agent }) => {
+    const broken = agent.with({ body: '{"jsonrpc": "2.0", "id": 1, "method": ', label: 'as broken JSON' });
+    expect(await broken.getTask({})).toBeRefusedWith('ParseError');
+  },
+);
+
+check(
+  'jsonrpc.rejects-invalid-request',
+  {
+    rule: 'JSON that is no JSON-RPC 2.0 request gets an invalid-request error.',
+    '1.0': must('9.5'),
+    '0.3': must('8.1'),
+    on,
+  },
+  ({ agent }) => {
+    const cases = [
+      { envelope: { method: undefined }, label: 'with no method' },
+      { envelope: { jsonrpc: '1.0' }, label: 'with "jsonrpc": "1.0"' },
+      { envelope: { jsonrpc: undefined }, label: 'with no "jsonrpc"' },
+    ];
+    return each(cases, async (options) =>
+      expect(await agent.with(options).getTask({ id: randomUUID() })).toBeRefusedWith('InvalidRequest'),
+    );
+  },
+);
+
+check(
+  'jsonrpc.rejects-unknown-method',
+  { rule: 'A method that does not exist gets a method-not-found error.', '1.0': must('9.5'), '0.3': must('8.1'), on },
+  async ({ agent }) => {
+    const unknown = agent.with({ envelope: { method: 'NoSuchMethod' }, label: 'under an unknown method name' });
+    expect(await unknown.getTask({ id: randomUUID() })).toBeRefusedWith('MethodNotFound');
+  },
+);
+
+check(
+  'jsonrpc.rejects-invalid-params',
+  {
+    rule: 'Parameters that lack a required field or have the wrong type get an invalid-params error.',
+    '1.0': must('9.5'),
+    '0.3': must('8.1'),
+    on,
+  },
+  ({ agent }) => {
+    const cases = (['GetTask', 'CancelTask'] as const).flatMap((operation) => [
+      { operation, params: {}, label: 'with no id' },
+      { operation, params: { id: { not: 'a string' } }, label: 'with an id that is no string' },
+    ]);
+    // Nothing runs either way, and an id that cannot be one is also an id that is not found.
+    return each(cases, async ({ operation, params, label }) =>
+      expect(await agent.with({ label }).call(operation, params)).toBeRefusedWith('InvalidParams', {
+        tolerating: ['TaskNotFound'],
+      }),
+    );
+  },
+);
+
+check(
+  'jsonrpc.accepts-any-request-id',
+  {
+    rule: 'A request id may be a string or any integer, and comes back as it was sent.',
+    '1.0': must('9.3'),
+    '0.3': must('6.11.2'),
+    on,
+  },
+  (stage) => {
+    const operations = offeredOperations(stage).filter((name) => name === 'GetTask' || name === 'SubscribeToTask');
+    const cases = operations.flatMap((operation) => ['7', 'a2a-probe', 0].map((id) => ({ operation, id })));
+    return each(cases, async ({ operation, id }) => {
+      const label = `with the request id ${JSON.stringify(id)}`;
+      const answer = await stage.agent
+        .with({ envelope: { id }, label })
+        .attempt(operation, paramsFor(stage, operation));
+      ensure(
+        !answer.refusal?.names.includes('InvalidRequest'),
+        'the id to be accepted',
+        describeAnswer(answer),
+        answer,
+      );
+      await expectTraffic([answer], 'request-id');
+    });
+  },
+);
+
+check(
+  'jsonrpc.accepts-omitted-params',
+  { rule: 'GetExtendedAgentCard needs no params member.', '1.0': should('9.4.8'), on },
+  async ({ agent }) => {
+    const { tenant } = agent.link.face.declared;
+    const bare = agent.with({ envelope: { params: tenant && { tenant } }, label: 'with no params' });
+    const [usual, answer] = await Promise.all([
+      agent.call('GetExtendedAgentCard', {}),
+      bare.call('GetExtendedAgentCard', {}),
+    ]);
+    ensure(
+      answer.refusal?.names[0] === usual.refusal?.names[0],
+      describeAnswer(usual),
+      describeAnswer(answer),
+      answer,
+      usual,
+    );
+  },
+);

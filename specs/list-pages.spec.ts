@@ -1,0 +1,103 @@
+import { check, must } from '../probes/checks/check.ts';
+import { blockedBy, each, ensure, expect } from '../probes/checks/expect.ts';
+import { scenario } from '../probes/checks/scenario.ts';
+import { quote } from '../probes/json.ts';
+import { Untested } from '../probes/outcomes.ts';
+import { conversation } from '../probes/scenarios/conversation.ts';
+import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
+
+/** Our own context, where nothing moves, whole and one task at a time. */
+const paged = scenario({
+  needs: [listsTasks, conversation],
+  async run({ play, agent }) {
+    const [ours] = await Promise.all([play(conversation), play(listsTasks)]);
+    const { contextId, ids } = ours;
+    const whole = await agent.listTasks({ contextId, pageSize: 100 });
+    const { tasks = [] } = whole.value ?? {};
+    if (tasks.some((task) => task.contextId !== contextId)) throw blockedBy('list.filters-by-context', whole);
+    return { ...ours, ids, whole, oneByOne: () => listPages(agent, { contextId, pageSize: 1 }) };
+  },
+  confirm: async (ours, stage) => conversation.confirm?.(ours, stage),
+});
+
+check(
+  'list.pages-to-the-end',
+  {
+    rule: 'Following the page tokens gives each task once, and ends with an empty token.',
+    '1.0': must('3.1.4'),
+    given: { paged },
+  },
+  async ({ paged: { ids, oneByOne } }) => {
+    const listing = await oneByOne();
+    const seen = listing.tasks.map(({ id }) => id);
+    const twice = seen.find((id, index) => seen.indexOf(id) !== index);
+    ensure(!twice, 'each task once', `${quote(twice)} on two pages`, listing);
+    ensure(
+      listing.isComplete,
+      'an empty nextPageToken on the last page',
+      `a token after ${listing.pages.length} pages of ${seen.length} tasks`,
+      listing,
+    );
+    const missing = ids.find((id) => !holds(listing, id));
+    ensure(!missing, `all ${ids.length} tasks of the context`, `pages without ${quote(missing)}`, listing);
+  },
+);
+
+check(
+  'list.respects-page-size',
+  {
+    rule: 'A page has no more tasks than were asked for, or than 50, and says what size was used.',
+    '1.0': must('3.1.4'),
+    given: { paged },
+  },
+  ({ agent, paged: { contextId } }) =>
+    each([{ contextId, pageSize: 1 }, {}], async (params: { pageSize?: number }) => {
+      const answer = await agent.listTasks(params);
+      const { tasks, pageSize } = expect(answer).toSucceed();
+      const most = params.pageSize ?? 50;
+      ensure(tasks.length <= most, `at most ${most} tasks`, `${tasks.length}`, answer);
+      ensure(
+        !(pageSize < tasks.length || pageSize > most),
+        `a pageSize from ${tasks.length} to ${most}`,
+        `${pageSize}`,
+        answer,
+      );
+    }),
+);
+
+check(
+  'list.counts-all-matches',
+  { rule: 'totalSize counts all tasks that match, on every page.', '1.0': must('3.1.4'), given: { paged } },
+  async ({ paged: { whole, oneByOne } }) => {
+    const { tasks, nextPageToken } = expect(whole).toSucceed();
+    const listing = await oneByOne();
+    const total = nextPageToken ? new Set(listing.tasks.map(({ id }) => id)).size : tasks.length;
+    await each([whole, ...listing.pages], (page) => {
+      const totalSize = page.value?.totalSize ?? NaN;
+      ensure(Number.isNaN(totalSize) || totalSize === total, `a totalSize of ${total}`, `${totalSize}`, page, whole);
+    });
+  },
+);
+
+check(
+  'list.orders-newest-first',
+  { rule: 'Tasks are listed by the time of their status, the latest first.', '1.0': must('3.1.4'), given: { paged } },
+  async ({ agent, connection, paged: { oneByOne } }) => {
+    // Only a task that had finished before the call cannot have moved during it.
+    const finished = new Set(connection.footprint.finishedTaskIds);
+    const listings = await Promise.all([oneByOne(), listPages(agent, { pageSize: 100 }, () => true)]);
+    const timelines = listings.map((listing) => {
+      const tasks = [...new Map(listing.tasks.map((task) => [task.id, task])).values()];
+      const stamps = tasks.flatMap(({ id, status }) => (finished.has(id) ? (status.timestamp ?? []) : []));
+      return { ...listing, stamps };
+    });
+    for (const { stamps, exchange } of timelines) {
+      const late = stamps.findIndex((stamp, index) => Date.parse(stamp) > Date.parse(stamps[index - 1] ?? stamp));
+      ensure(late === -1, 'the latest status first', `${stamps[late - 1] ?? ''} before ${stamps[late] ?? ''}`, {
+        exchange,
+      });
+    }
+    if (timelines.every(({ stamps }) => new Set(stamps).size < 2))
+      throw new Untested('Needs two tasks with different timestamps.');
+  },
+);

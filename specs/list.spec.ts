@@ -1,0 +1,214 @@
+import { randomUUID } from 'node:crypto';
+import { isRefusedWith } from '../probes/agent/answer.ts';
+import { check, must } from '../probes/checks/check.ts';
+import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { quote } from '../probes/json.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { TERMINAL_STATES } from '../probes/protocol/types.ts';
+import { holds, listedTask, listsTasks, plainListing } from '../probes/scenarios/listing.ts';
+import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
+import { ensureSameTask } from './shared.ts';
+
+const OUR_TASK = 'a listing that holds our task';
+const given = { listed: listedTask };
+
+check(
+  'list.answers',
+  { rule: 'ListTasks answers a request with no parameters.', '1.0': must('3.1.4'), given: { answer: plainListing } },
+  ({ answer }) => {
+    expect(answer).toSucceed();
+  },
+);
+
+check(
+  'list.holds-own-task',
+  { rule: "A listing with no filter holds the caller's task.", '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    const listing = await listed.search({ contextId: undefined });
+    if (holds(listing, listed.id)) return;
+    // Between two pages the order moves with other people's updates, and a task may slip through.
+    if (listing.pages.length > 1)
+      throw new Untested('Our task is not among the most recent ones of this busy account.');
+    ensure(false, OUR_TASK, `${listing.tasks.length} other tasks`, listing);
+  },
+);
+
+check(
+  'list.holds-unfinished-task',
+  {
+    rule: 'A task that waits for input is listed, and under that state only.',
+    '1.0': must('3.1.4'),
+    given: { listsTasks, lists: listingWhileWaiting },
+  },
+  async ({ lists: { id, unfiltered, waiting, completed } }) => {
+    await each([unfiltered, waiting], (answer) => {
+      const page = expect(answer).toSucceed();
+      ensure(holds(page, id) || page.nextPageToken, OUR_TASK, 'one without it', answer);
+    });
+    ensure(!holds(expect(completed).toSucceed(), id), 'only completed tasks', 'one that waits for input', completed);
+  },
+);
+
+check(
+  'list.agrees-with-get',
+  { rule: 'A listed task reads as it does through GetTask.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    const listing = await listed.find({});
+    ensureSameTask(listing.row, listed.task, ['contextId', 'state', 'timestamp'], 'GetTask', listing);
+  },
+);
+
+check(
+  'list.filters-by-context',
+  { rule: 'A contextId lists the tasks of that context and no others.', '1.0': must('3.1.4'), given },
+  async ({ agent, listed }) => {
+    if (!listed.contextId) throw new Skipped('The agent issues no contextId.');
+    const [ours, unknown] = await Promise.all([
+      listed.search({}),
+      agent.with({ label: 'for a context that has no tasks' }).listTasks({ contextId: randomUUID() }),
+    ]);
+    ensure(holds(ours, listed.id), OUR_TASK, 'one without it', ours);
+    ensure(
+      ours.tasks.every(({ contextId }) => !contextId || contextId === listed.contextId),
+      'only tasks of that context',
+      'others too',
+      ours,
+    );
+    ensure(!unknown.value?.tasks.length, 'no tasks', 'tasks of other contexts', unknown);
+  },
+);
+
+check(
+  'list.answers-when-nothing-matches',
+  { rule: 'A listing with no match is an empty last page.', '1.0': must('3.1.4'), given: { listsTasks } },
+  async ({ agent }) => {
+    const answer = await agent
+      .with({ label: 'with a filter that nothing matches' })
+      .listTasks({ contextId: randomUUID() });
+    const { tasks, nextPageToken, totalSize } = expect(answer).toSucceed();
+    if (tasks.length > 0) throw new Untested('Needs an empty listing. See list.filters-by-context.');
+    ensure(nextPageToken === '', 'an empty nextPageToken', quote(nextPageToken), answer);
+    ensure(!totalSize, 'a totalSize of 0', String(totalSize), answer);
+  },
+);
+
+check(
+  'list.filters-by-status',
+  { rule: 'A status lists the tasks in that state and no others.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    const { state } = listed.task.status;
+    const otherState = TERMINAL_STATES.find((candidate) => candidate !== state);
+    const [, matching, other, otherAlone] = await Promise.all([
+      listed.find({}),
+      listed.search({ status: state }),
+      listed.search({ status: otherState }),
+      listed.firstPage({ status: otherState }),
+    ]);
+    ensure(holds(matching, listed.id), OUR_TASK, 'one without it', matching);
+    await each([other, otherAlone], (listing) =>
+      ensure(!holds(listing, listed.id), `only tasks in ${otherState ?? ''}`, `one in ${state}`, listing),
+    );
+  },
+);
+
+check(
+  'list.filters-by-timestamp',
+  { rule: 'statusTimestampAfter keeps later tasks and leaves out earlier ones.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    const shifted = async (ms: number) =>
+      listed.search({ statusTimestampAfter: new Date(Date.parse(await listed.timestamp()) + ms).toISOString() });
+    const [earlier, later] = await Promise.all([shifted(-1000), shifted(1000)]);
+    ensure(holds(earlier, listed.id), OUR_TASK, 'one without it', earlier);
+    ensure(!holds(later, listed.id), 'no task from before that time', 'one from a second before', later);
+  },
+);
+
+check(
+  'list.includes-timestamp-boundary',
+  { rule: 'statusTimestampAfter keeps a task of exactly that time.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    const listing = await listed.search({ statusTimestampAfter: await listed.timestamp() });
+    ensure(holds(listing, listed.id), 'the task whose timestamp was given', 'a listing without it', listing);
+  },
+);
+
+check(
+  'list.omits-artifacts',
+  { rule: 'Without includeArtifacts, a listed task has no artifacts field at all.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    await each([{}, { includeArtifacts: false }], async (params) => {
+      const listing = await listed.find(params);
+      ensure(
+        !listing.row.artifacts,
+        'no artifacts field',
+        listing.row.artifacts?.length ? 'the artifacts' : 'an empty one',
+        listing,
+      );
+    });
+    listed.needArtifacts();
+  },
+);
+
+check(
+  'list.includes-artifacts-on-request',
+  { rule: 'With includeArtifacts, a listed task has its artifacts.', '1.0': must('3.1.4'), given },
+  async ({ listed }) => {
+    listed.needArtifacts();
+    const listing = await listed.find({ includeArtifacts: true });
+    ensureSameTask(listing.row, listed.task, ['artifacts'], 'GetTask', listing);
+  },
+);
+
+check(
+  'list.limits-history',
+  { rule: 'A listed task has at most historyLength messages.', '1.0': must('3.2.4'), given },
+  async ({ listed }) => {
+    await each([0, 1], async (historyLength) => {
+      const listing = await listed.find({ historyLength });
+      const { length } = listing.row.history ?? [];
+      ensure(length <= historyLength, `at most ${historyLength} messages`, `${length}`, listing);
+      prefer(historyLength > 0 || !listing.row.history, 'no history field', 'an empty one', listing);
+    });
+    if (!listed.task.history?.length) throw new Untested('Needs a task with history, and the agent keeps none.');
+  },
+);
+
+check(
+  'list.rejects-invalid-parameters',
+  {
+    rule: 'A status, page token, time or page size that cannot be one is refused as invalid.',
+    '1.0': must('3.3.2'),
+    given: { listsTasks },
+  },
+  ({ agent }) => {
+    const onlyInJson =
+      agent.link.face.binding === 'GRPC' ? [] : [{ statusTimestampAfter: 'yesterday' }, { pageSize: 'many' }];
+    const cases = [
+      { status: 'TASK_STATE_DREAMING' },
+      { pageToken: 'a2a-probe.no-such-page!' },
+      { pageSize: -1 },
+      ...onlyInJson,
+    ];
+    return each(cases, async (params) =>
+      expect(await agent.with({ label: `with ${quote(params)}` }).listTasks(params)).toBeRefusedWith('InvalidParams'),
+    );
+  },
+);
+
+check(
+  'list.rejects-out-of-range-parameters',
+  {
+    rule: 'A page size outside 1 to 100 or a negative historyLength is refused as invalid.',
+    '1.0': must('3.3.2'),
+    given: { listsTasks },
+  },
+  ({ agent }) =>
+    each([{ pageSize: 0 }, { pageSize: 101 }, { historyLength: -1 }], async (params) => {
+      const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks(params);
+      if (isRefusedWith(answer, 'InvalidParams')) return;
+      // Bringing a number into range keeps the proto's bounds too.
+      ensure((answer.value?.tasks.length ?? 0) <= 100, 'at most 100 tasks', 'more', answer);
+      prefer(answer.refusal, agent.link.binding.describe('InvalidParams'), describeAnswer(answer), answer);
+      expect(answer).toBeRefusedWith('InvalidParams');
+    }),
+);

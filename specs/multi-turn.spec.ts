@@ -1,0 +1,78 @@
+import { check, must, should } from '../probes/checks/check.ts';
+import { ensure, expect, relyOn } from '../probes/checks/expect.ts';
+import { quote } from '../probes/json.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { contextIdIn, describeEvent, taskIdIn } from '../probes/protocol/types.ts';
+import { answeredTask, mismatchedContext } from '../probes/scenarios/dialogue.ts';
+import { WAYS } from '../probes/scenarios/sending.ts';
+import { waitingTask } from '../probes/scenarios/waiting-task.ts';
+
+for (const { area } of WAYS) {
+  check(
+    `${area}.continues-waiting-task`,
+    {
+      rule: 'A message with the id of a task that waits for input goes on with that task.',
+      '1.0': must('3.4.3'),
+      '0.3': must('7.1'),
+      given: { answered: answeredTask[area] },
+    },
+    ({ answered: { turn, waiting } }) => {
+      const result = expect(turn).toSucceed(waiting);
+      const id = taskIdIn(result);
+      ensure(
+        id === waiting.id || (result.message && !id),
+        `the task ${quote(waiting.id)}`,
+        `${describeEvent(result)} of ${quote(id)}`,
+        turn,
+        waiting,
+      );
+    },
+  );
+
+  check(
+    `${area}.infers-context-from-task`,
+    {
+      rule: "A message with only a taskId is answered in that task's context.",
+      '1.0': must('3.4.3'),
+      '0.3': should('6.1'),
+      given: { answered: answeredTask[area] },
+    },
+    ({ answered: { turn, waiting, stored } }) => {
+      if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
+      const expected = `the context ${quote(waiting.contextId)}`;
+      const contextId = contextIdIn(relyOn(turn, `${area}.continues-waiting-task`));
+      ensure(contextId === waiting.contextId, expected, quote(contextId), turn, waiting);
+      if (stored?.value)
+        ensure(stored.value.contextId === waiting.contextId, expected, quote(stored.value.contextId), stored, turn);
+    },
+  );
+
+  check(
+    `${area}.rejects-mismatched-context`,
+    {
+      rule: "A message whose contextId is not its task's is refused.",
+      '1.0': must('3.4.3'),
+      given: { waiting: waitingTask[area], turn: mismatchedContext[area] },
+    },
+    ({ turn, waiting }) => {
+      if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
+      expect(turn).toBeRefused();
+    },
+  );
+}
+
+check(
+  'send.keeps-history-within-length',
+  {
+    rule: 'A send returns no more history than its historyLength.',
+    '1.0': must('3.2.4'),
+    '0.3': should('7.1.1'),
+    given: { answered: answeredTask.send },
+  },
+  ({ answered: { turn, stored } }) => {
+    const { length } = relyOn(turn, 'send.continues-waiting-task').task?.history ?? [];
+    ensure(length <= 1, 'at most 1 message', `${length} messages`, turn);
+    if ((stored?.value?.history?.length ?? 0) < 2)
+      throw new Untested('Needs a task with two messages, and the agent keeps fewer.');
+  },
+);

@@ -1,0 +1,165 @@
+import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
+import { check, must, should } from '../probes/checks/check.ts';
+import { declares, lacks, mayWrite } from '../probes/checks/conditions.ts';
+import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { optional } from '../probes/checks/scenario.ts';
+import { quote } from '../probes/json.ts';
+import { Untested } from '../probes/outcomes.ts';
+import type { Operation } from '../probes/protocol/operations.ts';
+import type { PushConfig } from '../probes/protocol/types.ts';
+import { paramsFor } from '../probes/scenarios/every-operation.ts';
+import { firstTask } from '../probes/scenarios/first-message.ts';
+import type { Created } from '../probes/scenarios/push-configs.ts';
+import { configSteps, pushConfigs } from '../probes/scenarios/push-lifecycle.ts';
+
+const PUSH_OPERATIONS: Operation[] = [
+  'CreateTaskPushNotificationConfig',
+  'GetTaskPushNotificationConfig',
+  'ListTaskPushNotificationConfigs',
+  'DeleteTaskPushNotificationConfig',
+];
+const given = { steps: configSteps };
+
+check(
+  'push.is-refused-when-undeclared',
+  {
+    rule: 'An agent that does not declare push notifications refuses all four config operations.',
+    '1.0': must('3.3.4'),
+    '0.3': should('8.2'),
+    when: [lacks('pushNotifications'), mayWrite],
+    given: { first: optional(firstTask) },
+  },
+  (stage) => {
+    // On a task that exists, or the agent could as well say that it does not.
+    const taskId = stage.first?.stored.value?.id;
+    return each(PUSH_OPERATIONS, async (operation) => {
+      const answer = await stage.agent.attempt(operation, paramsFor(stage, operation, { taskId }));
+      expect(answer).toBeRefusedWith('PushNotificationNotSupported', { tolerating: taskId ? [] : ['TaskNotFound'] });
+    });
+  },
+);
+
+check(
+  'push.creates-config',
+  {
+    rule: 'Creating a push config gives it back, for that task and URL.',
+    '1.0': must('3.1.7'),
+    '0.3': must('7.5'),
+    given: { configs: pushConfigs },
+  },
+  ({ configs: { first } }) => expectConfig(first.answer, first),
+);
+
+check(
+  'push.assigns-config-id',
+  { rule: 'A config that is created without an id is given one.', '1.0': must('3.1.7'), given },
+  ({ steps: { second } }) => {
+    ensure(expect(second.answer).toSucceed().id, 'a config with an id', 'one without', second.answer);
+  },
+);
+
+check(
+  'push.gets-config',
+  { rule: 'A config can be read by its id.', '1.0': must('3.1.8'), '0.3': must('7.6'), given },
+  ({ steps: { first, read, second, readSecond } }) => {
+    expectConfig(read, first);
+    if (readSecond) expectConfig(readSecond, second);
+  },
+);
+
+check(
+  'push.lists-configs',
+  { rule: 'All configs of a task are listed.', '1.0': must('3.1.9'), '0.3': must('7.7'), given },
+  ({ steps: { first, second, listed } }) => {
+    const { configs = [], nextPageToken } = expect(listed).toSucceed();
+    const missing = [first, second].find(
+      ({ answer, sent }) => answer.value && !configs.some(({ url }) => url === sent.url),
+    );
+    if (missing && nextPageToken) throw new Untested('The agent lists two configs on more than one page.');
+    ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
+  },
+);
+
+check(
+  'push.deletes-config',
+  { rule: 'Deleting a config removes it and no other.', '1.0': must('3.1.10'), '0.3': must('7.8'), given },
+  ({ steps: { first, second, deleted, readAfter, listed, listedAfter } }) => {
+    expect(deleted).toSucceed();
+    const isListed = ({ sent }: Created, listing = listedAfter): boolean =>
+      listing.value?.configs?.some(({ url }) => url === sent.url) ?? false;
+    ensure(readAfter.value?.url !== first.sent.url, 'the config to be gone', 'it still', readAfter, deleted);
+    ensure(!isListed(first), 'the config to be gone', 'it still in the list', listedAfter, deleted);
+    ensure(
+      isListed(second) || !isListed(second, listed),
+      'the other config to remain',
+      'a list without it',
+      listedAfter,
+      deleted,
+    );
+  },
+);
+
+check(
+  'push.delete-is-idempotent',
+  { rule: 'Deleting a config twice has the effect of deleting it once.', '1.0': must('3.1.10'), given },
+  ({ steps: { deleted, deletedAgain } }) => {
+    relyOn(deleted, 'push.deletes-config');
+    // The effect is the same either way, but a client that repeats a lost call is told of a failure.
+    prefer(
+      !isRefusedWith(deletedAgain, 'TaskNotFound'),
+      'success',
+      describeAnswer(deletedAgain),
+      deletedAgain,
+      deleted,
+    );
+    expect(deletedAgain).toSucceed(deleted);
+  },
+);
+
+check(
+  'push.rejects-unknown-config',
+  { rule: 'Reading a config that does not exist is refused.', '1.0': must('3.1.8'), given },
+  ({ steps: { unknown } }) => {
+    expect(unknown).toBeRefusedWith('TaskNotFound');
+  },
+);
+
+check(
+  'push.rejects-config-without-url',
+  { rule: 'A config without a URL is refused as invalid.', '1.0': must('3.3.2'), '0.3': must('8.1'), given },
+  ({ steps: { withoutUrl } }) => {
+    expect(withoutUrl).toBeRefusedWith('InvalidParams');
+  },
+);
+
+check(
+  'push.rejects-unknown-task',
+  {
+    rule: 'The config operations refuse a task that does not exist.',
+    '1.0': must('3.1.7'),
+    '0.3': should('8.2'),
+    when: [declares('pushNotifications'), mayWrite],
+    given: { configs: optional(pushConfigs) },
+  },
+  async (stage) => {
+    // A URL that the agent is known to take, or that could be what it refuses.
+    const webhookUrl = await stage.configs?.first.anotherUrl();
+    await each(PUSH_OPERATIONS, async (operation) => {
+      const answer = await stage.agent
+        .with({ label: 'on an unknown task' })
+        .attempt(operation, paramsFor(stage, operation, { webhookUrl }));
+      if (!webhookUrl && operation.startsWith('Create') && isRefusedWith(answer, 'InvalidParams')) return;
+      // Deleting must also be idempotent, and what was deleted may have been purged with its task.
+      if (operation.startsWith('Delete'))
+        prefer(answer.refusal, answer.link.binding.describe('TaskNotFound'), 'success', answer);
+      expect(answer).toBeRefusedWith('TaskNotFound');
+    });
+  },
+);
+
+function expectConfig(answer: Answer<PushConfig>, { sent, key, answer: creation }: Created): void {
+  const { url, taskId, id } = expect(answer).toSucceed(creation);
+  ensure(url === sent.url, `the URL ${sent.url}`, quote(url), answer);
+  ensure(!taskId || taskId === key.taskId, `the taskId ${quote(key.taskId)}`, quote(taskId), answer);
+  ensure(!id || id === key.id, `the id ${quote(key.id)}`, quote(id), answer);
+}

@@ -1,0 +1,46 @@
+import { check, must, should } from '../probes/checks/check.ts';
+import { each, ensure, expect } from '../probes/checks/expect.ts';
+import { quote } from '../probes/json.ts';
+import { A2A_MEDIA_TYPE } from '../probes/protocol/operations.ts';
+import { acceptedMessage } from '../probes/scenarios/first-message.ts';
+import { doomedMessage } from '../probes/scenarios/running-task.ts';
+import { extraOf, offer, WAYS } from '../probes/scenarios/sending.ts';
+
+const on = ['HTTP+JSON' as const];
+
+check(
+  'rest.rejects-broken-json',
+  {
+    rule: 'A body that is not JSON is refused as invalid.',
+    '1.0': must('3.3.2'),
+    on,
+    given: { control: acceptedMessage.send },
+    messages: 2,
+  },
+  (stage) =>
+    each(WAYS.slice(0, stage.card.capabilities.streaming ? 2 : 1), async (way) => {
+      const options = { body: '{"message": {"messageId": ', label: 'as broken JSON' };
+      expect(await offer(stage, way, { options })).toBeRefusedWith('InvalidParams');
+    }),
+);
+
+check(
+  'rest.speaks-a2a-media-type',
+  {
+    rule: `A request as ${A2A_MEDIA_TYPE} is accepted and answered in kind.`,
+    '1.0': should('11.1'),
+    on,
+    given: { turn: doomedMessage },
+  },
+  ({ turn }) => {
+    const carrier = extraOf(turn, 'mediaType');
+    expect(carrier).toSucceed(turn);
+    const contentType = carrier.exchange.response?.headers['content-type'];
+    ensure(
+      contentType?.toLowerCase().startsWith(A2A_MEDIA_TYPE),
+      `an answer as ${A2A_MEDIA_TYPE}`,
+      quote(contentType),
+      carrier,
+    );
+  },
+);

@@ -1,0 +1,53 @@
+import { isBase64Url, protectedHeaderOf, verifies } from '../probes/card/signatures.ts';
+import { cardCheck, must, runCheck, should } from '../probes/checks/check.ts';
+import { appliesIf } from '../probes/checks/conditions.ts';
+import { blockedBy, each, ensure } from '../probes/checks/expect.ts';
+import { asText, quote } from '../probes/json.ts';
+import { servedCard, signingKeys } from '../probes/scenarios/card.ts';
+
+const when = [appliesIf(({ card }) => card?.signatures.length !== 0, 'The card is not signed.')];
+
+cardCheck(
+  'signature.is-well-formed',
+  { rule: 'A signature is a JWS whose protected header names its algorithm and key.', '1.0': must('8.4.2'), when },
+  (served) =>
+    each(served.card.signatures, (signature) => {
+      const { alg, kid } = protectedHeaderOf(signature);
+      ensure(isBase64Url(signature.signature), 'a signature in base64url', quote(signature.signature), served);
+      ensure(asText(alg) && alg !== 'none', 'an algorithm as alg in a base64url protected header', quote(alg), served);
+      ensure(asText(kid), 'a kid in the protected header', quote(kid), served);
+    }),
+);
+
+cardCheck(
+  'signature.has-type-jose',
+  { rule: 'The protected header has the typ JOSE.', '1.0': should('8.4.2'), when },
+  (served) =>
+    each(served.card.signatures, (signature) => {
+      const { typ } = protectedHeaderOf(signature);
+      ensure(/^(application\/)?jose$/i.test(asText(typ)), 'the typ "JOSE"', quote(typ), served);
+    }),
+);
+
+runCheck(
+  'signature.verifies',
+  {
+    rule: 'A signature covers the card in its RFC 8785 form.',
+    '1.0': must('8.4.1'),
+    when,
+    given: { served: servedCard },
+  },
+  async ({ served, connection }) => {
+    const { signatures } = served.card;
+    const readable = signatures.filter(
+      (signature) => protectedHeaderOf(signature).kid && isBase64Url(signature.signature),
+    );
+    if (readable.length === 0) throw blockedBy('signature.is-well-formed');
+    // Keys rotate, so one good signature is enough, and a few tries are all that a card gets.
+    for (const signature of readable.slice(0, 5)) {
+      const keys = await signingKeys(connection, protectedHeaderOf(signature));
+      if (await verifies(signature, served.card.served, keys)) return;
+    }
+    ensure(false, 'a signature that verifies under section 8.4.1 or 8.4.3', 'none that does', served);
+  },
+);

@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto';
+import type { Answer } from '../probes/agent/answer.ts';
+import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
+import { appliesIf } from '../probes/checks/conditions.ts';
+import { describeAnswer, each, ensure, expect } from '../probes/checks/expect.ts';
+import type { Stage } from '../probes/checks/scenario.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import { offeredOperations, onlyReads, paramsFor } from '../probes/scenarios/every-operation.ts';
+import { acceptedMessage, finishedTask } from '../probes/scenarios/first-message.ts';
+
+check(
+  'version.rejects-unsupported-one',
+  {
+    rule: 'Every operation refuses a protocol version that the interface does not serve.',
+    '1.0': must('3.6.2'),
+    given: { control: acceptedMessage.send },
+    messages: 2,
+  },
+  (stage) => {
+    const cases = [
+      ...offeredOperations(stage).map((operation) => ({ operation, version: '99.0' })),
+      { operation: 'GetTask' as const, version: '1.99' },
+    ];
+    return each(cases, async ({ operation, version }) => {
+      const agent = stage.agent.with({ version, label: `with A2A-Version ${version}` });
+      expect(await agent.attempt(operation, paramsFor(stage, operation))).toBeRefusedWith('VersionNotSupported');
+    });
+  },
+);
+
+check(
+  'version.ignores-patch-number',
+  { rule: 'A patch number in the requested version makes no difference.', '1.0': must('3.6') },
+  (stage) => expectServed(stage, { version: '1.0.1', label: 'with A2A-Version 1.0.1' }),
+);
+
+check(
+  'version.is-read-from-query',
+  {
+    rule: 'The version may come as a query parameter in place of the header.',
+    '1.0': should('3.6.1'),
+    on: HTTP_BINDINGS,
+  },
+  (stage) =>
+    expectServed(stage, { version: null, query: { 'A2A-Version': '1.0' }, label: 'with A2A-Version in the query' }),
+);
+
+check(
+  'version.takes-none-for-0.3',
+  { rule: 'A request without a version asks for 0.3, so it is not served as 1.0.', '1.0': must('3.6.2') },
+  (stage) =>
+    each(offeredOperations(stage).filter(onlyReads), async (operation) => {
+      const answer = await stage.agent
+        .with({ version: null, label: 'with no A2A-Version' })
+        .attempt(operation, paramsFor(stage, operation));
+      // An interface that serves 0.3 too has no such method or route in that version.
+      if (!mayBe(answer.refusal, 'MethodNotFound')) expect(answer).toBeRefusedWith('VersionNotSupported');
+    }),
+);
+
+check(
+  'tenant.keeps-tasks-apart',
+  {
+    rule: "A request for another tenant than the interface's does not reach its tasks.",
+    '1.0': should('4.4.6'),
+    when: [appliesIf(({ face }) => face?.declared.tenant, 'The interface declares no tenant.')],
+    given: { finished: finishedTask },
+  },
+  async ({ agent, finished: { id, stored } }) => {
+    const answer = await agent
+      .with({ tenant: `a2a-probe-${randomUUID()}`, label: 'for an unknown tenant' })
+      .getTask({ id });
+    ensure(answer.refusal, 'a refusal', describeAnswer(answer), answer, stored);
+  },
+);
+
+/** The handshake's call, made in another way, gets the same kind of answer. */
+async function expectServed(
+  { agent, handshake }: Stage,
+  options: Parameters<Stage['agent']['with']>[0],
+): Promise<void> {
+  const answer = await handshake.repeat(agent.with(options));
+  const kindOf = ({ refusal }: Answer): string => refusal?.names.join() ?? 'success';
+  const expected = handshake.answer.refusal ? agent.link.binding.describe('TaskNotFound') : 'success';
+  ensure(
+    kindOf(answer) === kindOf(handshake.answer),
+    `${expected}, as with A2A-Version 1.0`,
+    describeAnswer(answer),
+    answer,
+    handshake.answer,
+  );
+}
