@@ -1,0 +1,66 @@
+import { describe, expect, test } from 'vitest';
+import { modifiersNamed } from '../fixtures/dummy/named.ts';
+import { VARIANTS } from '../fixtures/dummy/variants.ts';
+import { checks } from '../specs/index.ts';
+import { keyOf, linesOf, probeDummy } from './support/probing.ts';
+
+/** What the variants that follow a second or outdated reading are warned of. No other may be warned of anything. */
+const WARNED = {
+  'only-0.3': ['card.advertises-required-bindings'],
+  'errors-of-1.0.0': ['wire.errors-have-their-status'],
+  'no-jsonrpc-error-info': ['wire.jsonrpc-errors-have-error-info'],
+  'no-skills': ['card.lists-are-not-empty'],
+  'plain-json': ['rest.speaks-a2a-media-type'],
+  'undeclared-credential': ['auth.requirement-is-declared'],
+  'no-extended-card-yet': ['extended-card.is-served'],
+};
+
+describe.concurrent('a lawful variant fails nothing', () => {
+  test.for(Object.keys(VARIANTS))('%s', async (name, { expect }) => {
+    const run = await probeDummy(modifiersNamed([name]));
+    expect(linesOf(run, 'failed', 'errored')).toEqual([]);
+    expect(run.diagnoses).toEqual([]);
+    expect([...new Set(run.checks.flatMap(({ name, status }) => (status === 'warned' ? [name] : [])))]).toEqual(
+      WARNED[name] ?? [],
+    );
+    expect(run.footprint.messages_sent).toBeLessThanOrEqual(run.mostMessages);
+    expect(run.executions).toBeLessThanOrEqual(12 * run.interfaces.length);
+    expect([run.footprint.left, run.unfinishedTasks, run.catalogEntries]).toEqual([[], 0, 0]);
+  });
+});
+
+test('each check passes in some configuration of the dummy agent', async () => {
+  const runs = ['everything', 'no-capabilities', 'only-0.3'].map((name) =>
+    probeDummy([...modifiersNamed([name]), { config: { workMs: 4000 } }], {
+      requireVersion: name === 'only-0.3' ? '0.3' : '1.0',
+    }),
+  );
+  const results = (await Promise.all(runs)).flatMap((run) => run.checks);
+  const passed = new Set(results.flatMap(({ name, status }) => (status === 'passed' ? [name] : [])));
+  expect(checks.map(({ name }) => name).filter((name) => !passed.has(name))).toEqual([]);
+  expect(linesOf({ checks: results }, 'untested')).toEqual([]);
+});
+
+test('without prompts or a second user, the checks that need them are untested and name the setting', async () => {
+  const bare = { promptWorking: undefined, promptInputRequired: undefined, promptMessage: undefined, other: undefined };
+  const instant = modifiersNamed(['push', 'finishes-at-once']);
+  const run = await probeDummy(instant, { ...bare, webhook: undefined });
+  const detailOf = (name) => run.checks.find((result) => keyOf(result) === `${name} JSONRPC 1.0`).detail;
+  expect(linesOf(run, 'failed', 'warned', 'errored')).toEqual([]);
+  expect(linesOf(run, 'untested').filter((line) => !line.includes('CONFORMANCE_'))).toEqual([]);
+  expect(detailOf('cancel.cancels-running-task')).toContain('CONFORMANCE_PROMPT_WORKING');
+  expect(detailOf('send.continues-waiting-task')).toContain('CONFORMANCE_PROMPT_INPUT_REQUIRED');
+  expect(detailOf('stream.message-comes-alone')).toContain('CONFORMANCE_PROMPT_MESSAGE');
+  expect(detailOf('isolation.hides-finished-task')).toContain('CONFORMANCE_OTHER_AUTH_TOKEN');
+  expect(detailOf('webhook.is-delivered')).toContain('CONFORMANCE_WEBHOOK_URL');
+});
+
+test.for([
+  ['get.rejects-unknown-task', 0],
+  ['subscribe.refuses-finished-task', 3],
+  ['send.continues-waiting-task', 6],
+])('%s alone makes the agent work %i times on three bindings', async ([name, executions]) => {
+  const run = await probeDummy([], { only: [name] });
+  expect(run.checks.map(({ status }) => status)).toEqual(['passed', 'passed', 'passed']);
+  expect(run.executions).toBe(executions);
+});
