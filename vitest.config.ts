@@ -5,6 +5,7 @@ export default defineConfig({
     include: ['tests/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    maxConcurrency: 4,
     // The SDK under the dummy agent logs every refusal that it makes.
     silent: true,
   },

@@ -50,7 +50,7 @@ remove_artifacts() {
 
 # The command does this itself, but cannot when it does not get to run.
 remove_old_reports() {
-  case ${arguments[0]:-run} in run | -*) ;; *) return 0 ;; esac
+  case ${arguments[0]:--} in -*) ;; *) return 0 ;; esac
   if has_argument --help || has_argument -h || has_argument --version; then return 0; fi
 
   local output target folder

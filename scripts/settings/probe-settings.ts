@@ -32,6 +32,7 @@ export function probeSettingsOf(settings: InForce): ProbeSettings {
     promptMessage: values.prompt_message,
     requireBindings: values.require_bindings ?? [],
     requireVersion: values.require_version,
+    jwksUrl: values.jwks_url,
     catalog: values.catalog === 'off' ? undefined : values.catalog,
     timeoutMs: toMs(values.timeout),
     graceMs: toMs(values.grace),

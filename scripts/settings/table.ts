@@ -129,6 +129,10 @@ const checks = {
     kind: kinds.choice('version', VERSIONS, { '1': '1.0', '1.0.0': '1.0', '0.3.0': '0.3' }),
     help: `A protocol version that the card must advertise: ${VERSIONS.join(' or ')}.`,
   },
+  jwks_url: {
+    kind: kinds.url,
+    help: 'URL of the keys that signed the card, when its signatures name none on an origin that the run may call.',
+  },
   catalog: {
     kind: kinds.choice('kind', ['langflow', 'off'], { '0': 'off', false: 'off', none: 'off' }),
     dummy: 'langflow',

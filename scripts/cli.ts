@@ -1,0 +1,116 @@
+#!/usr/bin/env node
+import { Command, CommanderError, Option } from 'commander';
+import { plainText } from '../reports/text.ts';
+import { UsageError } from '../reports/usage-error.ts';
+import { TOOL_NAME, TOOL_VERSION } from './package.ts';
+import { addSettingFlags } from './settings/flags.ts';
+
+// Each command is loaded when it is called, so that the quick ones do not wait for the probes.
+
+type Flags = Record<string, unknown>;
+
+const exitWith = (code: number): void => void (process.exitCode = code);
+const repeatable = (value: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...value.split(',').map((word) => word.trim()),
+];
+
+function failOnOption(): Option {
+  return new Option('--fail-on <status>', 'Also fail on warned or untested checks.').argParser(
+    (value, earlier?: string[]) => {
+      const statuses = repeatable(value.toLowerCase(), earlier);
+      if (statuses.every((status) => status === 'warned' || status === 'untested')) return statuses;
+      throw new UsageError('--fail-on takes warned or untested.');
+    },
+  );
+}
+
+const program = new Command(TOOL_NAME)
+  .description(
+    'Probes an A2A agent from outside and says whether it keeps the protocol. With no settings it probes its own dummy agent.\n' +
+      'Exit codes: 0 pass, 1 fail, 2 wrong usage or settings, 3 inconclusive.',
+  )
+  .version(TOOL_VERSION)
+  .enablePositionalOptions()
+  .exitOverride();
+
+addSettingFlags(program).action(async (flags: Flags) => exitWith(await (await import('./commands/run.ts')).run(flags)));
+
+addSettingFlags(program.command('plan'))
+  .description('Check the settings, read only the card, and say what a run would do.')
+  .action(async (flags: Flags) =>
+    exitWith(await (await import('./commands/plan.ts')).plan({ ...program.opts(), ...flags })),
+  );
+
+program
+  .command('list')
+  .description('List the checks.')
+  .argument('[pattern...]', 'names, areas or patterns with *')
+  .action(async (patterns: string[]) => (await import('./commands/describe.ts')).list(patterns));
+
+program
+  .command('explain')
+  .description('Say what a check holds an agent to, and what it needs.')
+  .argument('<check>')
+  .action(async (name: string) => (await import('./commands/describe.ts')).explain(name));
+
+program
+  .command('card')
+  .description('Lint an Agent Card before it is deployed.')
+  .argument('<file>')
+  .action(async (file: string) => exitWith(await (await import('./commands/card.ts')).lintCard(file)));
+
+program
+  .command('gate')
+  .description('Judge stored reports together, with the exit codes of a run.')
+  .argument('<report...>')
+  .addOption(failOnOption().default([], 'neither'))
+  .option('--baseline <file>', 'Accept the failures that this file lists.')
+  .action(async (files: string[], options: { failOn: ('warned' | 'untested')[]; baseline?: string }) =>
+    exitWith((await import('./commands/gate.ts')).gate(files, options)),
+  );
+
+program
+  .command('baseline')
+  .description('Write or update a baseline of accepted failures from reports.')
+  .argument('<report...>')
+  .option('--baseline <file>', 'The file to write.', 'a2a-probe.baseline.yaml')
+  .option('--reason <text>', 'The reason for new entries.')
+  .action(async (files: string[], options: { baseline: string; reason?: string }) =>
+    exitWith((await import('./commands/baseline.ts')).updateBaseline(files, options)),
+  );
+
+program
+  .command('dummy')
+  .description('Serve the dummy agent on loopback until interrupted.')
+  .option('--port <port>', 'Default: CONFORMANCE_SUT_PORT, or a free one.')
+  .option('--fault <name>', 'A named fault; name@BINDING keeps it to one binding.', repeatable)
+  .option('--variant <name>', 'A named lawful variant.', repeatable)
+  .option('--list', 'List the faults and variants.')
+  .action(async (options: { port?: string; fault?: string[]; variant?: string[]; list?: boolean }) =>
+    (await import('./commands/dummy.ts')).dummy(options),
+  );
+
+// A reader such as `head` may leave early, and a run must still clean up and write its report.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+
+program.hook('preSubcommand', (_, command) => {
+  const [misplaced] = Object.keys(program.opts());
+  if (misplaced && command.name() !== 'plan') throw new UsageError(`The flags of ${command.name()} go after its name.`);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof UsageError) {
+    for (const line of `${TOOL_NAME}: ${error.message}`.split('\n')) console.error(plainText(line));
+    exitWith(2);
+  } else if (error instanceof CommanderError) {
+    const isRun = !program.commands.some((command) => process.argv.includes(command.name()));
+    if (error.exitCode !== 0 && isRun) (await import('./commands/run.ts')).clearOldReports(program.opts());
+    exitWith(error.exitCode === 0 ? 0 : 2);
+  } else {
+    console.error(`${TOOL_NAME}: this is a bug in ${TOOL_NAME}, not a verdict on the agent.`, error);
+    exitWith(3);
+  }
+}

@@ -1,0 +1,35 @@
+import type { Survey } from '../../probes/survey.ts';
+import { plainText } from '../../reports/text.ts';
+
+const LOG_EVERY_MS = 10_000;
+
+/** One line that counts up on a terminal, and a line now and then in a log. */
+export class Progress {
+  readonly #output = process.stderr;
+  #total = 0;
+  #done = 0;
+  #loggedAt = performance.now();
+
+  of(target: string): { onSurvey: (survey: Survey) => void; onResult: () => void } {
+    return {
+      onSurvey: ({ plan, faces }) => {
+        this.#total += plan.entries.length;
+        const on = faces.map(({ binding, version }) => `${binding} ${version}`).join(', ');
+        this.clear();
+        this.#output.write(`${plainText(`Probing ${target}${on && ` on ${on}`}: ${plan.entries.length} checks`)}\n`);
+      },
+      onResult: () => {
+        const line = `${++this.#done} of ${this.#total} checks done`;
+        if (this.#output.isTTY) this.#output.write(`\r${line}`);
+        else if (performance.now() - this.#loggedAt > LOG_EVERY_MS) {
+          this.#loggedAt = performance.now();
+          this.#output.write(`${line}\n`);
+        }
+      },
+    };
+  }
+
+  clear(): void {
+    if (this.#output.isTTY) this.#output.write('\r\u001B[K');
+  }
+}

@@ -1,0 +1,145 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { SPEC_EDITIONS } from '../../probes/checks/editions.ts';
+import { shellWord } from '../../probes/evidence/curl.ts';
+import { redactorFor, type Redactor } from '../../probes/evidence/redactor.ts';
+import type { RunOptions } from '../../probes/run.ts';
+import { writeReports } from '../../reports/artifacts.ts';
+import { SCOPE, type CheckResult, type Findings, type Report } from '../../reports/model.ts';
+import { judge } from '../../reports/verdict.ts';
+import { LaunchError } from '../launch.ts';
+import { PACKAGE_ROOT, TOOL_NAME, TOOL_VERSION } from '../package.ts';
+import { lineOf, LogFile } from './log-file.ts';
+import { startOwnAgent, urlOf } from './own-agent.ts';
+import type { PreparedRun } from './prepare.ts';
+
+const DEATH_NOTICE_MS = 200;
+
+type Observers = Pick<RunOptions, 'signal' | 'onSurvey' | 'onResult'>;
+
+/** Starts the agent if it is ours to start, probes it, stops it, and writes the artifacts. */
+export async function runTarget(prepared: PreparedRun, observers: Observers): Promise<Report> {
+  const { target, baseline } = prepared;
+  const startedAt = new Date();
+  const commit = currentCommit();
+  const redactor = redactorFor(target.probe);
+  const sutUrl = await urlOf(target);
+  if (!target.skipRepoSync) writeFileSync(join(target.outputDir, 'repo-health.log'), healthOfInstall());
+
+  const findings = await probeAt(sutUrl, prepared, redactor, observers);
+  const draft = {
+    schema_version: 1,
+    scope: SCOPE,
+    sut_url: redactor.text(sutUrl),
+    repo_commit: await commit,
+    target: target.name,
+    filter: { only: target.only, bindings: target.bindings },
+    tool: { name: TOOL_NAME, version: TOOL_VERSION },
+    spec_editions: SPEC_EDITIONS,
+    started_at: startedAt.toISOString(),
+    duration_ms: Math.max(0, Date.now() - startedAt.getTime()),
+    settings: redactor.deep(target.shown),
+    ...findings,
+    checks: findings.checks.map((result) => withRerun(result, prepared, redactor)),
+  } as const;
+  const report = judge(draft, { failOn: target.failOn, baseline });
+  writeReports(target.outputDir, report);
+  return report;
+}
+
+async function probeAt(
+  sutUrl: string,
+  prepared: PreparedRun,
+  redactor: Redactor,
+  observers: Observers,
+): Promise<Findings> {
+  const { target, checks, selects } = prepared;
+  const openLog = (name: string): LogFile => new LogFile(join(target.outputDir, name), redactor);
+  const [probeLog, sutLog] = [openLog('probe.log'), target.agent.kind === 'external' ? undefined : openLog('sut.log')];
+
+  // An agent that does not come up, or dies, stops the run as an interrupt does, with its own cause.
+  const stop = new AbortController();
+  const passOn = (): void => stop.abort(observers.signal.reason);
+  if (observers.signal.aborted) passOn();
+  observers.signal.addEventListener('abort', passOn);
+  const starting = startOwnAgent(target, {
+    url: sutUrl,
+    log: (line) => sutLog?.write(line),
+    signal: stop.signal,
+  }).catch((error: unknown) => {
+    if (!(error instanceof LaunchError)) throw error;
+    stop.abort(error.message);
+    return undefined;
+  });
+  const [agent, { probe }] = await Promise.all([starting, import('../../probes/run.ts')]);
+  void agent?.died.then((cause) => stop.abort(cause));
+
+  try {
+    const findings = await probe({
+      settings: { ...target.probe, sutUrl },
+      checks,
+      selects,
+      redactor,
+      signal: stop.signal,
+      onExchange: (exchange) => probeLog.write(lineOf(exchange)),
+      onSurvey(survey) {
+        const { response } = survey.discovery ?? {};
+        if (response?.status === 200) saveCard(join(target.outputDir, 'agent-card.json'), response, redactor);
+        observers.onSurvey?.(survey);
+      },
+      onResult(result) {
+        probeLog.write(
+          [result.status, result.name, result.binding, result.protocol_version, result.detail]
+            .filter(Boolean)
+            .join(' '),
+        );
+        observers.onResult?.(result);
+      },
+    });
+    // The probes may see the connection go before the process is seen to have ended, which says more.
+    const cause =
+      agent && findings.diagnoses.length > 0 ? await Promise.race([agent.died, delay(DEATH_NOTICE_MS)]) : undefined;
+    return cause ? { ...findings, diagnoses: [redactor.text(cause)] } : findings;
+  } finally {
+    await agent?.stop();
+    await Promise.all([probeLog.close(), sutLog?.close()]);
+  }
+}
+
+/** Byte for byte as it was served, unless it holds a secret of ours. */
+function saveCard(path: string, { bytes, text }: { bytes: Buffer; text: string }, redactor: Redactor): void {
+  const redacted = redactor.text(text);
+  writeFileSync(path, redacted === text ? bytes : redacted);
+}
+
+function withRerun(result: CheckResult, { target, checks }: PreparedRun, redactor: Redactor): CheckResult {
+  if (result.status === 'passed' || result.status === 'skipped') return result;
+  const isScript = process.env.A2A_PROBE_SYNC_LOG !== undefined;
+  const command = isScript
+    ? ['bash', relative(process.cwd(), join(PACKAGE_ROOT, 'scripts', 'conformance.sh'))]
+    : ['npx', TOOL_NAME];
+  const check = checks.find(({ name }) => name === result.name);
+  // A rule for all traffic may have been broken in an answer that only another check asks for.
+  const only = check?.phase === 'traffic' ? target.only : [result.name];
+  const bindings = check?.spansBindings || !result.binding ? [] : [result.binding];
+  const filter = [...only.flatMap((name) => ['--only', name]), ...bindings.flatMap((name) => ['--binding', name])];
+  const words = [...command, ...target.rerunArguments, ...filter];
+  return { ...result, rerun: redactor.text(words.map(shellWord).join(' ')) };
+}
+
+async function currentCommit(): Promise<string | null> {
+  try {
+    return (await promisify(execFile)('git', ['rev-parse', 'HEAD'])).stdout.trim();
+  } catch {
+    return null;
+  }
+}
+
+function healthOfInstall(): string {
+  const ofScript =
+    process.env.A2A_PROBE_SYNC_LOG ?? 'Not started by scripts/conformance.sh, so nothing was installed or built.\n';
+  return `${TOOL_NAME} ${TOOL_VERSION} on Node.js ${process.version}, ${process.platform} ${process.arch}\n${ofScript}`;
+}
