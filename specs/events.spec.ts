@@ -143,6 +143,8 @@ for (const { area, streams, section, legacySection } of AREAS) {
           ['task', taskIdIn],
           ['context', contextIdIn],
         ] as const) {
+          // The context of a stream that continues a task has a check of its own.
+          if (name === 'context' && followed.continues) continue;
           const stored = followed.stored?.value && { task: followed.stored.value };
           const ids = [...new Set([...(stored ? [stored] : []), ...followed.stream.events].map(idIn).filter(Boolean))];
           ensure(ids.length <= 1, `the ${name} id ${quote(ids[0])} throughout`, quote(ids[1]), followed);

@@ -1,7 +1,9 @@
 import { isRefusedWith } from '../probes/agent/answer.ts';
+import { isAtTheDoor } from '../probes/agent/handshake.ts';
 import { check, must } from '../probes/checks/check.ts';
 import { declares, lacks } from '../probes/checks/conditions.ts';
 import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
 
 check(
   'extended-card.is-served',
@@ -11,8 +13,19 @@ check(
     '0.3': must('7.10'),
     when: [declares('extendedAgentCard')],
   },
-  async ({ agent }) => {
+  async ({ agent, handshake }) => {
     const answer = await agent.call('GetExtendedAgentCard', {});
+    if (mayBe(answer.refusal, 'Unauthenticated')) {
+      // Where other calls need the credential and take it, the credential is not what is wrong.
+      const isProven = isAtTheDoor(await handshake.repeat(agent.with({ caller: 'anonymous' })));
+      ensure(
+        !isProven,
+        'the card, for a credential that other calls accept',
+        describeAnswer(answer),
+        answer,
+        handshake.answer,
+      );
+    }
     prefer(
       !isRefusedWith(answer, 'ExtendedAgentCardNotConfigured'),
       'the declared card',

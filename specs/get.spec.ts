@@ -82,11 +82,13 @@ check(
   },
 );
 
-/** The task with the most history that there is, as GetTask gives it without a limit. */
+/** The task with the most history that there is, and all of that history. */
 const taskWithHistory = scenario({
   may: [answeredTask.send, firstTask],
-  async run({ play }) {
-    const stored = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
+  async run({ play, agent }) {
+    const plain = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
+    // How much history comes unasked is up to the agent.
+    const stored = plain.value ? await agent.getTask({ id: plain.value.id, historyLength: 100 }) : plain;
     const { id, history = [] } = stored.value ?? {};
     if (!id || history.length === 0) throw new Untested('Needs a task with history, and the agent keeps none.');
     return { id, history, exchange: stored.exchange };
@@ -105,7 +107,7 @@ check(
   async ({ agent, full }) => {
     if (full.history.length < 2)
       throw new Untested('Needs a task with two messages. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
-    const answer = await agent.getTask({ id: full.id, historyLength: 1 });
+    const answer = await agent.with({ label: 'with the historyLength 1' }).getTask({ id: full.id, historyLength: 1 });
     const [only, ...more] = expect(answer).toSucceed().history ?? [];
     ensure(more.length === 0, 'at most 1 message', `${more.length + 1} messages`, answer);
     const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === only?.messageId);
@@ -127,7 +129,7 @@ check(
     given: { full: taskWithHistory },
   },
   async ({ agent, full }) => {
-    const answer = await agent.getTask({ id: full.id, historyLength: 0 });
+    const answer = await agent.with({ label: 'with the historyLength 0' }).getTask({ id: full.id, historyLength: 0 });
     const { history } = expect(answer).toSucceed();
     ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, answer);
     prefer(!history, 'no history field', 'an empty one', answer);
@@ -144,9 +146,11 @@ check(
   async ({ agent, finished: { id, stored } }) => {
     relyOn(stored, 'get.returns-task');
     if (agent.link.face.binding !== 'GRPC')
-      expect(await agent.getTask({ id, historyLength: 'many' })).toBeRefusedWith('InvalidParams');
+      expect(
+        await agent.with({ label: 'with the historyLength "many"' }).getTask({ id, historyLength: 'many' }),
+      ).toBeRefusedWith('InvalidParams');
     // Only an example in the spec calls a negative length invalid.
-    const negative = await agent.getTask({ id, historyLength: -1 });
+    const negative = await agent.with({ label: 'with the historyLength -1' }).getTask({ id, historyLength: -1 });
     prefer(
       isRefusedWith(negative, 'InvalidParams'),
       agent.link.binding.describe('InvalidParams'),

@@ -12,7 +12,8 @@ import { holds, listedTask } from '../probes/scenarios/listing.ts';
 import { refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
 import { tooQuick } from '../probes/scenarios/running-task.ts';
 
-const requirements = { '1.0': must('13.1'), '0.3': should('4.6') };
+/** In 0.3 the spec leaves the policy to the agent, but to name a second user is to require this one. */
+const requirements = { '1.0': must('13.1'), '0.3': must('4.6') };
 
 for (const [state, intrusion] of Object.entries(intrusionOn)) {
   check(
@@ -71,7 +72,9 @@ check(
       { contextId, status },
     ];
     await each(filters, async (filter) => {
-      const answer = await other.listTasks({ ...filter, pageSize: 100 });
+      const answer = await other
+        .with({ label: `by ${Object.keys(filter).join(' and ') || 'no filter'}` })
+        .listTasks({ ...filter, pageSize: 100 });
       if (!answer.value) return;
       const { tasks, totalSize, nextPageToken } = answer.value;
       ensure(!holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);

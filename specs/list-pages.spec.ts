@@ -6,6 +6,12 @@ import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
 
+/**
+ * The spec sorts by "last update time" as well as by the status's timestamp. Tasks that end together may be stored in
+ * either order, so only those this far apart are compared, and those of which one began after the other had ended.
+ */
+const STORING_MS = 300;
+
 /** Our own context, where nothing moves, whole and one task at a time. */
 const paged = scenario({
   needs: [listsTasks, conversation],
@@ -82,22 +88,32 @@ check(
 check(
   'list.orders-newest-first',
   { rule: 'Tasks are listed by the time of their status, the latest first.', '1.0': must('3.1.4'), given: { paged } },
-  async ({ agent, connection, paged: { oneByOne } }) => {
+  async ({ agent, connection, paged: { ids, oneByOne } }) => {
     // Only a task that had finished before the call cannot have moved during it.
     const finished = new Set(connection.footprint.finishedTaskIds);
     const listings = await Promise.all([oneByOne(), listPages(agent, { pageSize: 100 }, () => true)]);
-    const timelines = listings.map((listing) => {
-      const tasks = [...new Map(listing.tasks.map((task) => [task.id, task])).values()];
-      const stamps = tasks.flatMap(({ id, status }) => (finished.has(id) ? (status.timestamp ?? []) : []));
-      return { ...listing, stamps };
-    });
-    for (const { stamps, exchange } of timelines) {
-      const late = stamps.findIndex((stamp, index) => Date.parse(stamp) > Date.parse(stamps[index - 1] ?? stamp));
-      ensure(late === -1, 'the latest status first', `${stamps[late - 1] ?? ''} before ${stamps[late] ?? ''}`, {
-        exchange,
-      });
+    const [firstId, ...followUpIds] = ids;
+    let hasComparedAny = false;
+    for (const listing of listings) {
+      const tasks = [...new Map(listing.tasks.map((task) => [task.id, task])).values()].flatMap(
+        ({ id, status: { timestamp } }) =>
+          finished.has(id) && timestamp ? [{ id, timestamp, time: Date.parse(timestamp) }] : [],
+      );
+      for (const [index, above] of tasks.entries()) {
+        for (const below of tasks.slice(index + 1)) {
+          const pair = [above.id, below.id];
+          const isInTurn = pair.includes(firstId ?? '') && followUpIds.some((id) => pair.includes(id));
+          if (Math.abs(above.time - below.time) <= (isInTurn ? 0 : STORING_MS)) continue;
+          hasComparedAny = true;
+          ensure(
+            above.time > below.time,
+            'the latest status first',
+            `${above.timestamp} before ${below.timestamp}`,
+            listing,
+          );
+        }
+      }
     }
-    if (timelines.every(({ stamps }) => new Set(stamps).size < 2))
-      throw new Untested('Needs two tasks with different timestamps.');
+    if (!hasComparedAny) throw new Untested('Needs two tasks with different timestamps.');
   },
 );

@@ -5,7 +5,6 @@ import { Skipped, Untested } from '../probes/outcomes.ts';
 import { contextIdIn, describeEvent, taskIdIn } from '../probes/protocol/types.ts';
 import { answeredTask, mismatchedContext } from '../probes/scenarios/dialogue.ts';
 import { WAYS } from '../probes/scenarios/sending.ts';
-import { waitingTask } from '../probes/scenarios/waiting-task.ts';
 
 for (const { area } of WAYS) {
   check(
@@ -37,11 +36,13 @@ for (const { area } of WAYS) {
       '0.3': should('6.1'),
       given: { answered: answeredTask[area] },
     },
-    ({ answered: { turn, waiting, stored } }) => {
+    ({ answered: { turn, waiting, followed, stored } }) => {
       if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
       const expected = `the context ${quote(waiting.contextId)}`;
-      const contextId = contextIdIn(relyOn(turn, `${area}.continues-waiting-task`));
-      ensure(contextId === waiting.contextId, expected, quote(contextId), turn, waiting);
+      const first = relyOn(turn, `${area}.continues-waiting-task`);
+      for (const contextId of (followed?.stream.events ?? [first]).map(contextIdIn)) {
+        ensure(contextId === waiting.contextId, expected, quote(contextId), turn, waiting);
+      }
       if (stored?.value)
         ensure(stored.value.contextId === waiting.contextId, expected, quote(stored.value.contextId), stored, turn);
     },
@@ -52,9 +53,9 @@ for (const { area } of WAYS) {
     {
       rule: "A message whose contextId is not its task's is refused.",
       '1.0': must('3.4.3'),
-      given: { waiting: waitingTask[area], turn: mismatchedContext[area] },
+      given: { tried: mismatchedContext[area] },
     },
-    ({ turn, waiting }) => {
+    ({ tried: { turn, waiting } }) => {
       if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
       expect(turn).toBeRefused();
     },

@@ -92,7 +92,7 @@ wireCheck('wire.streams-are-server-sent-events', ['framing'], {
   when: [declares('streaming')],
 });
 
-wireCheck('wire.responses-have-jsonrpc-envelope', ['envelope', 'request-id'], {
+wireCheck('wire.responses-have-jsonrpc-envelope', ['envelope'], {
   rule: "Every response and event is JSON-RPC 2.0, with the request's id and either a result or an error.",
   '1.0': must('9.3'),
   '0.3': must('6.11.2'),

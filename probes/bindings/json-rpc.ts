@@ -11,6 +11,12 @@ import { acceptHeader, doorRefusal, readReplies, unreadable, type Payload } from
 
 const JSON_TYPE = 'application/json';
 
+interface RequestId {
+  sent: unknown;
+  /** A check chose it, and judges its echo itself. */
+  isChosen: boolean;
+}
+
 export class JsonRpcBinding implements Binding {
   readonly #http: Http;
   readonly #url: URL;
@@ -40,7 +46,7 @@ export class JsonRpcBinding implements Binding {
       call.credentials,
       attempt,
     );
-    const id = call.body === undefined ? request.id : null;
+    const id = { sent: call.body === undefined ? request.id : null, isChosen: call.envelope?.id !== undefined };
     const toReply = (payload: Payload): Reply => this.#toReply(payload, id, response, attempt.exchange.notes);
     await readReplies(operation, response, attempt.exchange, { mediaTypes: [JSON_TYPE], toReply }, onReply);
   }
@@ -49,7 +55,7 @@ export class JsonRpcBinding implements Binding {
     return `${labelOf(name)} (${ERRORS[name].code ?? String(ERRORS[name].http[0])})`;
   }
 
-  #toReply({ json, text }: Payload, id: unknown, response: HttpResponse, notes: WireNotes): Reply {
+  #toReply({ json, text }: Payload, id: RequestId, response: HttpResponse, notes: WireNotes): Reply {
     const { result, error } = asObject(json);
     const atDoor = doorRefusal(response);
     if (atDoor && asObject(error).code !== ERRORS.TaskNotFound.code) return { refusal: atDoor };
@@ -70,8 +76,13 @@ export class JsonRpcBinding implements Binding {
     notes.hold('envelope', !hasBoth, 'only one of "result" and "error"', 'both');
     // These errors may be raised before the request's id has been read.
     const mayLackId = mayBe(refusal, 'ParseError', 'InvalidRequest', 'VersionNotSupported', 'Custom');
-    const echoesId = json.id === id || (mayLackId && json.id === null);
-    notes.hold('request-id', echoesId, "the request's id in the response", `${quote(json.id)} for ${quote(id)}`);
+    const echoesId = json.id === id.sent || (mayLackId && json.id === null);
+    notes.hold(
+      id.isChosen ? 'request-id' : 'envelope',
+      echoesId,
+      "the request's id in the response",
+      `${quote(json.id)} for ${quote(id.sent)}`,
+    );
     return refusal ? { refusal } : { result };
   }
 

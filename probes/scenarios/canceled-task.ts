@@ -1,28 +1,24 @@
-import { blockedBy } from '../checks/expect.ts';
-import { letFinish, scenario } from '../checks/scenario.ts';
+import { scenario } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { isActive } from '../protocol/types.ts';
 import { awaitRest, confirmKept, follow } from './following.ts';
-import { intrusionOn } from './intrusion.ts';
-import { doomedTask, tooQuick } from './running-task.ts';
+import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
+import { doomedTask, startRunning, tooQuick } from './running-task.ts';
 
 /** The owner's attempt to cancel a running task, watched by a subscriber where the agent streams. */
 export const cancellation = scenario({
   needs: [doomedTask],
+  messages: 1,
   async run(stage) {
-    const { id } = await stage.play(doomedTask);
+    const doomed = await stage.play(doomedTask);
+    const id = (await hasIntruderMoved(stage, intrusionOn.running)) ? await startRunning(stage) : doomed.id;
     const agent = stage.agent.with({ urgent: true });
     const [before, opened] = await Promise.all([
       agent.getTask({ id }),
       stage.card.capabilities.streaming ? agent.open('SubscribeToTask', { id }) : undefined,
-      letFinish(stage, [intrusionOn.running]),
     ]);
     const stream = opened?.opening.value && opened;
     try {
-      const intrusion = stage.wants(intrusionOn.running)
-        ? await stage.play(intrusionOn.running).catch(() => undefined)
-        : undefined;
-      if (intrusion?.hasMovedTask) throw blockedBy('isolation.hides-running-task');
       const answer = await agent.cancelTask({ id });
       const after = await agent.getTask({ id });
       if (answer.refusal && !isActive(after.value?.status.state)) throw tooQuick(answer);

@@ -1,26 +1,38 @@
 import { randomUUID } from 'node:crypto';
-import { blockedBy } from '../checks/expect.ts';
 import { letFinish, scenario } from '../checks/scenario.ts';
 import { isAtRest } from '../protocol/types.ts';
 import { readBack } from './following.ts';
-import { intrusionOn } from './intrusion.ts';
+import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { configsWhileWaiting } from './push-lifecycle.ts';
 import { offer, perWay, send, SEND } from './sending.ts';
 import { followTurn } from './streams.ts';
-import { listingWhileWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
+import { listingWhileWaiting, startWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
 
-const READERS = [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting];
-
-/** A faulty agent takes this for the answer, so it comes after all else that needs the task to be waiting. */
-export const mismatchedContext = perWay((way) =>
+/** The waiting task once all else that needs it to wait is over, or a new one if a second user could move it on. */
+const taskToAnswer = perWay((way) =>
   scenario({
     needs: [waitingTask[way.area]],
-    messages: 1,
+    messages: way === SEND ? 1 : 0,
     async run(stage) {
-      const { id: taskId } = await stage.play(waitingTask[way.area]);
-      if (way === SEND) await letFinish(stage, [...READERS, intrusionOn.waiting]);
+      const waiting = await stage.play(waitingTask[way.area]);
+      if (way !== SEND) return waiting;
+      await letFinish(stage, [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting]);
+      return (await hasIntruderMoved(stage, intrusionOn.waiting)) ? startWaiting(stage, way) : waiting;
+    },
+  }),
+);
+
+export const mismatchedContext = perWay((way) =>
+  scenario({
+    needs: [taskToAnswer[way.area]],
+    messages: 2,
+    async run(stage) {
+      const waiting = await stage.play(taskToAnswer[way.area]);
       const options = { label: "to a waiting task, with a contextId that is not the task's", urgent: true };
-      return offer(stage, way, { message: { taskId, contextId: randomUUID() }, options });
+      const turn = await offer(stage, way, { message: { taskId: waiting.id, contextId: randomUUID() }, options });
+      // A faulty agent takes this for the answer, and the real answer then needs a task of its own.
+      const stillWaiting = () => (turn.refusal ? waiting : startWaiting(stage, way));
+      return { turn, waiting, stillWaiting };
     },
   }),
 );
@@ -28,23 +40,18 @@ export const mismatchedContext = perWay((way) =>
 /** The waiting task, answered by its id alone. */
 export const answeredTask = perWay((way) =>
   scenario({
-    needs: [waitingTask[way.area]],
+    needs: [taskToAnswer[way.area]],
     messages: 1,
     async run(stage) {
       const { agent, play, wants } = stage;
-      const waiting = await play(waitingTask[way.area]);
-      const { id } = waiting;
-      await letFinish(stage, [...(way === SEND ? [...READERS, intrusionOn.waiting] : []), mismatchedContext[way.area]]);
-      const mismatch = wants(mismatchedContext[way.area]) ? await play(mismatchedContext[way.area]) : undefined;
-      if (mismatch?.value) throw blockedBy(`${way.area}.rejects-mismatched-context`, mismatch);
-      const intrusion = way === SEND && wants(intrusionOn.waiting) ? await play(intrusionOn.waiting) : undefined;
-      if (intrusion?.hasMovedTask) throw blockedBy('isolation.hides-waiting-task');
-
+      const mismatch = mismatchedContext[way.area];
+      const waiting = await (wants(mismatch) ? (await play(mismatch)).stillWaiting() : play(taskToAnswer[way.area]));
+      const { id: taskId } = waiting;
       const options = { label: 'to a waiting task, by its taskId alone', urgent: true };
-      const turn = await send(stage, way, { message: { taskId: id }, configuration: { historyLength: 1 }, options });
+      const turn = await send(stage, way, { message: { taskId }, configuration: { historyLength: 1 }, options });
       const followed = await followTurn(stage, turn);
       const hasRested = isAtRest(turn.value?.task?.status.state);
-      const stored = followed?.stored ?? (hasRested ? await readBack(agent, id) : undefined);
+      const stored = followed?.stored ?? (hasRested ? await readBack(agent, taskId) : undefined);
       return { waiting, turn, followed, stored };
     },
   }),

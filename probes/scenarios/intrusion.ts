@@ -88,3 +88,11 @@ export const intrusionOn = {
   running: intrusion(doomedTask),
   waiting: intrusion(waitingTask.send, [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting]),
 };
+
+/** Waits for an intrusion, if the run has one, and says whether it used up the task. */
+export const hasIntruderMoved = async ({ wants, play }: Stage, played: Scenario<Intrusion>): Promise<boolean> =>
+  wants(played) &&
+  play(played).then(
+    ({ hasMovedTask }) => hasMovedTask,
+    () => false,
+  );

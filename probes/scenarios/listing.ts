@@ -2,7 +2,7 @@ import type { Agent } from '../agent/agent.ts';
 import type { Answer } from '../agent/answer.ts';
 import { expect, relyOn } from '../checks/expect.ts';
 import { scenario } from '../checks/scenario.ts';
-import type { JsonObject } from '../json.ts';
+import { quote, type JsonObject } from '../json.ts';
 import { LIMITS } from '../limits.ts';
 import { Untested } from '../outcomes.ts';
 import type { Task, TaskPage } from '../protocol/types.ts';
@@ -33,7 +33,7 @@ export async function listPages(
   const pages: Pages['pages'] = [];
   const tokens = new Set<string>();
   for (let pageToken: string | undefined; ;) {
-    const answer = await agent.listTasks({ ...params, pageToken });
+    const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks({ ...params, pageToken });
     const value = expect(answer).toSucceed();
     pages.push({ ...answer, value, refusal: undefined });
     const tasks = pages.flatMap((page) => page.value.tasks);

@@ -20,16 +20,22 @@ async function exercise(stage: Stage, taskId: string) {
   const get = (id: string) => agent.call('GetTaskPushNotificationConfig', { taskId, id });
   const remove = () => agent.call('DeleteTaskPushNotificationConfig', first.key);
   const second = await createConfig(agent.with({ label: 'with no id' }), taskId, { url: await first.anotherUrl() });
-  const [read, readSecond, listed, unknown, withoutUrl] = await Promise.all([
+  const [read, readSecond, listed, unknown] = await Promise.all([
     get(first.key.id),
     second.key.id ? get(second.key.id) : undefined,
     list(),
     get(randomUUID()),
-    agent.with({ label: 'with no url' }).call('CreateTaskPushNotificationConfig', { taskId, id: randomUUID() }),
   ]);
   const deleted = await remove();
   const [readAfter, listedAfter] = await Promise.all([get(first.key.id), list()]);
   const deletedAgain = await remove();
+  const invalid = { taskId, id: randomUUID() };
+  const withoutUrl = await agent
+    .with({ label: 'with no url', isInvalid: true })
+    .call('CreateTaskPushNotificationConfig', invalid);
+  // Left there, it would also spoil every later listing.
+  if (withoutUrl.value)
+    await agent.call('DeleteTaskPushNotificationConfig', { taskId, id: withoutUrl.value.id ?? invalid.id });
   const steps = {
     second,
     read,

@@ -1,13 +1,13 @@
 import type { Evidence } from '../agent/answer.ts';
 import { declares, hasReceiver } from '../checks/conditions.ts';
 import { blockedBy, relyOn } from '../checks/expect.ts';
-import { scenario, unlessGap, type Scenario } from '../checks/scenario.ts';
+import { scenario, unlessGap, type Scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
 import { isActive, isAtRest, statusIn } from '../protocol/types.ts';
 import { awaitRest, follow, isStillRunning } from './following.ts';
 import { configFor, createConfig, openWebhook, refusesUrl, urlRefused } from './push-configs.ts';
-import { ownContext, SEND, sendWithExtras, taskOf, UNKNOWN_FIELDS, type Turn } from './sending.ts';
+import { ownContext, SEND, sendWithExtras, taskOf, UNKNOWN_FIELDS, type Draft, type Turn } from './sending.ts';
 
 export const tooQuick = (...evidence: Evidence[]): Untested =>
   new Untested(
@@ -15,7 +15,10 @@ export const tooQuick = (...evidence: Evidence[]): Untested =>
     evidence.map(({ exchange }) => exchange),
   );
 
-const nonBlocking = { returnImmediately: true };
+const slowWork = ({ settings }: Stage): Draft => ({
+  prompt: settings.promptWorking,
+  configuration: { returnImmediately: true },
+});
 
 /** Slow work that is sent without blocking, and left to finish. */
 export const backgroundMessage = scenario({
@@ -23,8 +26,7 @@ export const backgroundMessage = scenario({
   run(stage) {
     const extensions = [...stage.card.requiredExtensions, 'https://a2a-probe.invalid/extensions/unknown/v1'];
     const unknownExtension = { options: { extensions, label: 'asking for an extension that the agent does not have' } };
-    const base = { prompt: stage.settings.promptWorking, configuration: nonBlocking };
-    return sendWithExtras(stage, SEND, base, { unknownFields: UNKNOWN_FIELDS, unknownExtension });
+    return sendWithExtras(stage, SEND, slowWork(stage), { unknownFields: UNKNOWN_FIELDS, unknownExtension });
   },
 });
 
@@ -34,8 +36,7 @@ export const doomedMessage = scenario({
   run(stage) {
     const isRest = stage.agent.link.face.binding === 'HTTP+JSON';
     const mediaType = isRest ? { options: { mediaType: A2A_MEDIA_TYPE, label: `as ${A2A_MEDIA_TYPE}` } } : undefined;
-    const base = { prompt: stage.settings.promptWorking, configuration: nonBlocking };
-    return sendWithExtras(stage, SEND, base, { ownContext: ownContext(), mediaType });
+    return sendWithExtras(stage, SEND, slowWork(stage), { ownContext: ownContext(), mediaType });
   },
 });
 
@@ -48,6 +49,12 @@ const runningAfter = (message: Scenario<Turn>): Scenario<{ turn: Turn; id: strin
     return { turn, id };
   },
 });
+
+/** One more, for when a second user could cancel the one that was meant for the owner. */
+export async function startRunning(stage: Stage): Promise<string> {
+  const turn = await sendWithExtras(stage, SEND, slowWork(stage), {});
+  return taskOf(turn, 'CONFORMANCE_PROMPT_WORKING').id;
+}
 
 export const runningTask = runningAfter(backgroundMessage);
 export const doomedTask = runningAfter(doomedMessage);

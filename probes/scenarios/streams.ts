@@ -10,6 +10,8 @@ export interface Followed extends Evidence {
   stream: EventStream;
   /** The task afterwards, if the stream was about one. */
   stored?: Answer<Task>;
+  /** It went on with a task that was there before. */
+  continues?: boolean;
 }
 
 export async function followTurn({ agent }: Stage, turn: Turn): Promise<Followed | undefined> {
@@ -17,10 +19,11 @@ export async function followTurn({ agent }: Stage, turn: Turn): Promise<Followed
   if (!stream || !value) return undefined;
   if (value.message) await awaitClose(agent, [stream]);
   const id = value.message ? undefined : taskIdIn(value);
-  const stored = id ? await follow(agent, id, [stream], draft.message?.taskId !== undefined) : undefined;
+  const continues = draft.message?.taskId !== undefined;
+  const stored = id ? await follow(agent, id, [stream], continues) : undefined;
   stream.hangUp();
   stream.throwIfBroken();
-  return { stream, exchange, stored };
+  return { stream, exchange, stored, continues };
 }
 
 export const streamedMessage = scenario({
