@@ -1,0 +1,71 @@
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { startDummy } from '../../fixtures/dummy/agent.ts';
+import { PROMPTS } from '../../fixtures/dummy/executor.ts';
+import type { Modifier } from '../../fixtures/dummy/modifier.ts';
+import type { Report } from '../../reports/model.ts';
+import { PACKAGE_ROOT } from '../package.ts';
+import { measure, scratch, type Command, type Sample } from './measure.ts';
+
+const OUTPUT = join(scratch, 'output');
+const PLAYWRIGHT = [process.execPath, join(PACKAGE_ROOT, 'node_modules', '@playwright', 'test', 'cli.js'), 'test'];
+
+export const REPORT_FILE = join(OUTPUT, 'report.json');
+export const CARD_FILE = join(OUTPUT, 'agent-card.json');
+export const lastReport = (): Report => JSON.parse(readFileSync(REPORT_FILE, 'utf8')) as Report;
+export const lastReportKilobytes = (): number => statSync(REPORT_FILE).size / 1024;
+
+export const SCRIPT: Command = { words: ['bash', join(PACKAGE_ROOT, 'scripts', 'conformance.sh')], cwd: scratch };
+export const PLAYWRIGHT_TEST: Command = { words: PLAYWRIGHT, cwd: PACKAGE_ROOT };
+
+/** The command as a user has it, from the packed tarball in an empty project. */
+export async function install(): Promise<Command> {
+  const cwd = join(scratch, 'project');
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, 'package.json'), '{}');
+  const { stdout } = await execa('npm', ['pack', '--silent', '--pack-destination', scratch], { cwd: PACKAGE_ROOT });
+  await execa('npm', ['install', '--silent', join(scratch, stdout.trim())], { cwd });
+  return { words: [join(cwd, 'node_modules', '.bin', 'a2a-probe')], cwd };
+}
+
+export function barePlaywright(tests: number): Command {
+  const cwd = join(scratch, `bare-${tests}`);
+  mkdirSync(cwd);
+  symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(cwd, 'node_modules'));
+  writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+  writeFileSync(join(cwd, 'playwright.config.ts'), "export default { workers: 1, reporter: 'dot' };");
+  const spec = `import { test } from '@playwright/test';\nfor (let n = 0; n < ${tests}; n++) test('test ' + n, () => {});`;
+  writeFileSync(join(cwd, 'empty.spec.ts'), spec);
+  return { words: PLAYWRIGHT, cwd };
+}
+
+export const withArguments = (command: Command, ...words: string[]): Command => ({
+  ...command,
+  words: [...command.words, ...words],
+});
+
+export const alone = (command: Command) => async (): Promise<Sample> => ({
+  ...(await measure({ ...command, env: { CONFORMANCE_OUTPUT_DIR: OUTPUT, ...command.env } })),
+  executions: NaN,
+});
+
+/** Runs a command against a fresh dummy agent, which counts how often it is made to work. `{url}` stands for it. */
+export const against = (modifiers: Modifier[], command: Command) => async (): Promise<Sample> => {
+  const dummy = await startDummy(modifiers);
+  const env = {
+    CONFORMANCE_SUT_URL: dummy.url,
+    CONFORMANCE_ALLOW_EXTERNAL: '1',
+    CONFORMANCE_AUTH_TOKEN: 'test-token',
+    CONFORMANCE_OTHER_AUTH_TOKEN: 'other-token',
+    CONFORMANCE_PROMPT_WORKING: PROMPTS.working,
+    CONFORMANCE_PROMPT_INPUT_REQUIRED: PROMPTS.inputRequired,
+    CONFORMANCE_PROMPT_MESSAGE: PROMPTS.message,
+  };
+  try {
+    const words = command.words.map((word) => word.replaceAll('{url}', dummy.url));
+    return { ...(await alone({ ...command, words, env })()), executions: dummy.executor.executions };
+  } finally {
+    await dummy.close();
+  }
+};
