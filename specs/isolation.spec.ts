@@ -3,7 +3,6 @@ import { check, must, should } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
 import { blockedBy, describeAnswer, each, ensure, relyOn } from '../probes/checks/expect.ts';
 import { optional } from '../probes/checks/scenario.ts';
-import { asList, asObject } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { isActive, isTerminal } from '../probes/protocol/types.ts';
 import { isAboutPush, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
@@ -19,17 +18,17 @@ for (const [state, intrusion] of Object.entries(intrusionOn)) {
   check(
     `isolation.hides-${state}-task`,
     { ...requirements, rule: `Another user can neither read nor change a ${state} task.`, given: { intrusion } },
-    async ({ intrusion: { attempts, before, after, hasMovedTask } }) => {
-      const onTask = [...attempts].filter(([operation]) => !isAboutPush(operation));
-      await each(onTask, ([, answer]) =>
-        ensure(answer.refusal, 'a refusal, as for an unknown id', describeAnswer(answer), answer),
-      );
+    async ({ intrusion: { attempts, reached, before, after, hasMovedTask } }) => {
+      await each([...attempts.values()], (answer) => {
+        const hasReached = reached.some(([, candidate]) => candidate === answer);
+        ensure(!hasReached, 'a refusal, as for an unknown id', describeAnswer(answer), answer);
+      });
       const cancel = attempts.get('CancelTask');
       if (cancel)
         ensure(
           !hasMovedTask,
           'the task to be untouched',
-          `a refusal, and then ${describeAnswer(after)}`,
+          `${describeAnswer(after)} after the second user's calls`,
           cancel,
           after,
         );
@@ -129,7 +128,8 @@ check(
   },
 );
 
-async function ensureConfigsHidden({ attempts, created, configBefore, configAfter, after }: Intrusion): Promise<void> {
+async function ensureConfigsHidden(intrusion: Intrusion): Promise<void> {
+  const { attempts, created, configBefore, configAfter, hasPlantedConfig, after } = intrusion;
   if (created && refusesUrl(created.answer)) throw urlRefused(created.answer);
   if (!configBefore?.value || !configAfter) {
     throw new Untested('Needs a push config that its owner can read. See push.creates-config and push.gets-config.');
@@ -141,10 +141,14 @@ async function ensureConfigsHidden({ attempts, created, configBefore, configAfte
       const mayBePurged = isTerminal(after.value?.status.state) && answer.refusal;
       ensure(configAfter.value ?? mayBePurged, "the owner's config to remain", 'it deleted', answer, configAfter);
     } else {
-      const showsNothing =
-        operation.startsWith('List') &&
-        asList(asObject(answer.value).configs).every((config) => asObject(config).url !== created?.sent.url);
-      ensure(answer.refusal ?? showsNothing, 'a refusal, as for an unknown id', 'success', answer);
+      const showsConfig = JSON.stringify(answer.value ?? null).includes(created?.sent.url ?? '');
+      const hasReached = operation.startsWith('Create') ? hasPlantedConfig : showsConfig;
+      ensure(
+        !hasReached,
+        'a refusal, as for an unknown id',
+        operation.startsWith('Create') ? 'success' : "the owner's config",
+        answer,
+      );
     }
   });
 }

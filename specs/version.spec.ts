@@ -4,6 +4,7 @@ import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { appliesIf } from '../probes/checks/conditions.ts';
 import { describeAnswer, each, ensure, expect } from '../probes/checks/expect.ts';
 import type { Stage } from '../probes/checks/scenario.ts';
+import { Skipped } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { offeredOperations, onlyReads, paramsFor } from '../probes/scenarios/every-operation.ts';
 import { acceptedMessage, finishedTask } from '../probes/scenarios/first-message.ts';
@@ -23,7 +24,7 @@ check(
     ];
     return each(cases, async ({ operation, version }) => {
       const agent = stage.agent.with({ version, label: `with A2A-Version ${version}` });
-      expect(await agent.attempt(operation, paramsFor(stage, operation))).toBeRefusedWith('VersionNotSupported');
+      expectVersionRefused(await agent.attempt(operation, paramsFor(stage, operation)));
     });
   },
 );
@@ -54,7 +55,7 @@ check(
         .with({ version: null, label: 'with no A2A-Version' })
         .attempt(operation, paramsFor(stage, operation));
       // An interface that serves 0.3 too has no such method or route in that version.
-      if (!mayBe(answer.refusal, 'MethodNotFound')) expect(answer).toBeRefusedWith('VersionNotSupported');
+      if (!mayBe(answer.refusal, 'MethodNotFound')) expectVersionRefused(answer);
     }),
 );
 
@@ -73,6 +74,12 @@ check(
     ensure(answer.refusal, 'a refusal', describeAnswer(answer), answer, stored);
   },
 );
+
+function expectVersionRefused(answer: Answer): void {
+  if (mayBe(answer.refusal, 'Unauthenticated', 'Forbidden'))
+    throw new Skipped('The operation is closed to the credential.');
+  expect(answer).toBeRefusedWith('VersionNotSupported');
+}
 
 /** The handshake's call, made in another way, gets the same kind of answer. */
 async function expectServed(

@@ -55,6 +55,7 @@ describe.concurrent('one cause is one failure', () => {
     ['snake-case-in-streams@JSONRPC', 'wire.fields-are-camel-case JSONRPC 1.0'],
     ['result-without-wrapper@JSONRPC', 'wire.results-are-valid JSONRPC 1.0'],
     ['error-without-error-info@HTTP+JSON', 'wire.errors-have-error-info HTTP+JSON 1.0'],
+    ['send-adopts-unknown-task@JSONRPC', 'send.rejects-unknown-task JSONRPC 1.0'],
     ['list-unsupported@GRPC', 'list.answers GRPC 1.0'],
     ['others-cancel-running-task@JSONRPC', 'isolation.hides-running-task JSONRPC 1.0'],
   ])('%s', async ([fault, key], { expect }) => {

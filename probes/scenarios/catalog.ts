@@ -96,6 +96,7 @@ class Catalog {
     const headers = { 'content-type': 'application/json' };
     const fetched = await this.#call(operation, path, { method, headers, body: JSON.stringify(body), regardless });
     if (fetched.status < 300) return fetched;
+    if (fetched.status !== 404) insistOnCatalog(fetched);
     throw new NotRun(`The catalog's entries cannot be set up: ${fetched.status} ${quote(fetched.text)}`, [
       fetched.exchange,
     ]);
@@ -123,7 +124,7 @@ function insistOnCatalog({ status, exchange }: Listing): void {
     );
   }
   if (status === 401 || status === 403)
-    throw new NotRun('The catalog refused the credential. Check CONFORMANCE_AUTH_TOKEN.', [exchange]);
+    throw new NotRun('The catalog refused the credential. Check CONFORMANCE_AUTH_TOKEN.', [exchange]).about('credential');
 }
 
 /** Three entries are made, listed by everyone, one is unpublished, and all are deleted. */
@@ -155,6 +156,7 @@ export const catalogVisit = scenario({
 
       await catalog.update(published, { a2a_enabled: false });
       const [listingAfter, cardAfter] = await Promise.all([catalog.list('owner'), catalog.fetchCardOf(published)]);
+      insistOnCatalog(listingAfter);
       const cardPath = catalog.cardPath(published);
       return {
         published,

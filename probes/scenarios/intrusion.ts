@@ -3,8 +3,10 @@ import type { Answer } from '../agent/answer.ts';
 import { shakeHands } from '../agent/handshake.ts';
 import { hasSecondUser } from '../checks/conditions.ts';
 import { letFinish, scenario, type Scenario, type Stage } from '../checks/scenario.ts';
+import { isObject } from '../json.ts';
 import { NotRun } from '../outcomes.ts';
 import type { Operation } from '../protocol/operations.ts';
+import { contextIdIn, isAtRest, taskIdIn, type StreamEvent, type Task } from '../protocol/types.ts';
 import type { ProbeSettings } from '../settings.ts';
 import { isAboutPush, namesTask, offeredOperations, paramsFor, sendsMessage } from './every-operation.ts';
 import { finishedTask } from './first-message.ts';
@@ -43,6 +45,16 @@ async function intrude(stage: Stage, taskId: string) {
   const config = created?.answer.value && created;
   const subject = { taskId, configId: config?.key.id, webhookUrl: await config?.anotherUrl() };
 
+  /** An agent that stores a config under any id at all may have kept it to the second user alone. */
+  const isPlanted = async (): Promise<boolean> => {
+    const create = 'CreateTaskPushNotificationConfig';
+    const [listed, unknown] = await Promise.all([
+      owner.call('ListTaskPushNotificationConfigs', { taskId }),
+      other.attempt(create, paramsFor(stage, create, { webhookUrl: await config?.anotherUrl() })),
+    ]);
+    return unknown.refusal !== undefined || (listed.value?.configs ?? []).some(({ url }) => url === subject.webhookUrl);
+  };
+
   const attempts: Attempts = new Map();
   const tryAll = (operations: Operation[]) =>
     Promise.all(
@@ -65,10 +77,38 @@ async function intrude(stage: Stage, taskId: string) {
     admitSecondUser(stage),
   ]);
 
+  const hasPlantedConfig = attempts.get('CreateTaskPushNotificationConfig')?.value !== undefined && (await isPlanted());
+
+  // An agent that makes up a task for any unknown id has another fault, and has given nothing away.
+  const reached = [...attempts].filter(([name, { value }]) => !isAboutPush(name) && isOf(before.value, taskId, value));
+  const [was, is] = [before.value?.status.state, after.value?.status.state];
   const hasMovedTask =
-    [...attempts].some(([name, { refusal }]) => !refusal && isDestructive(name) && !isAboutPush(name)) ||
-    (after.value?.status.state === 'TASK_STATE_CANCELED' && before.value?.status.state !== 'TASK_STATE_CANCELED');
-  return { taskId, attempts, before, after, created, configBefore, configAfter, hasMovedTask };
+    reached.some(([name]) => isDestructive(name)) ||
+    (was !== is && (is === 'TASK_STATE_CANCELED' || isAtRest(was)) && is !== undefined && was !== undefined);
+  return {
+    taskId,
+    attempts,
+    reached,
+    before,
+    after,
+    created,
+    configBefore,
+    configAfter,
+    hasPlantedConfig,
+    hasMovedTask,
+  };
+}
+
+/** Whether a result or an event is about the owner's task. */
+function isOf(task: Task | undefined, id: string, value: unknown): boolean {
+  if (!isObject(value)) return false;
+  const event = ('status' in value ? { task: value } : value) as StreamEvent;
+  const contextId = contextIdIn(event);
+  if (!contextId || !task?.contextId) return taskIdIn(event) === id;
+  const ownMessages = new Set(task.history?.map(({ messageId }) => messageId));
+  return (
+    contextId === task.contextId || (event.task?.history ?? []).some(({ messageId }) => ownMessages.has(messageId))
+  );
 }
 
 export type Intrusion = Awaited<ReturnType<typeof intrude>>;
