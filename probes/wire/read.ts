@@ -23,6 +23,10 @@ export function payloadKindOf(value: JsonObject): string | undefined {
 const camelCase = (name: string): string => name.replace(/[_-]([a-z])/g, (_, letter: string) => letter.toUpperCase());
 const bareEnumName = (name: string): string => name.toUpperCase().replace(/^(TASK_STATE|ROLE)_|[_-]|(?<=L)L/g, '');
 
+/** `Date.parse` alone takes February 30 for a day in March. */
+const isRealTime = (text: string): boolean =>
+  !Number.isNaN(Date.parse(text)) && new Date(text.slice(0, 10)).getUTCDate() === Number(text.slice(8, 10));
+
 class Reader {
   readonly #schema: Schema;
   readonly #notes: WireNotes;
@@ -85,7 +89,7 @@ class Reader {
 
   #time(type: string, value: unknown, path: string): string | undefined {
     const format = TIME_FORMATS[type];
-    const text = typeof value === 'string' && !Number.isNaN(Date.parse(value)) ? value : '';
+    const text = typeof value === 'string' && isRealTime(value) ? value : '';
     this.#notes.saw('timestamps');
     if (format?.pattern.test(text)) return text;
     this.#fault(path, format?.description ?? type, value, 'timestamps');

@@ -25,6 +25,9 @@ const dropLargeValue = (value: unknown): unknown =>
   JSON.stringify(value).length > LIMITS.keptContentChars ? {} : value;
 
 const isString = (value: unknown): value is string => typeof value === 'string';
+/** In either alphabet, padded or not, as ProtoJSON allows. One character left over holds no whole byte. */
+const isBase64 = (value: string): boolean =>
+  !/[^\w+/=-]|=[^=]/.test(value) && (value.includes('=') ? value.indexOf('=') : value.length) % 4 !== 1;
 const text = { description: 'a string', accepts: isString, fallback: '' };
 
 export const SCALARS: Record<string, Scalar | undefined> = {
@@ -32,7 +35,7 @@ export const SCALARS: Record<string, Scalar | undefined> = {
   content: { ...text, keep: digestLargeText },
   bytes: {
     description: 'base64',
-    accepts: (value) => isString(value) && !/[^\w+/=-]|=[^=]/.test(value),
+    accepts: (value) => isString(value) && isBase64(value),
     keep: digestLargeText,
   },
   bool: { description: 'true or false', accepts: (value) => typeof value === 'boolean' },
