@@ -1,0 +1,121 @@
+import { must, should } from '../../probes/checks/check.ts';
+import { BECAUSE, checked, CREDENTIAL_CHECKS, onBothSends, unprobed, unseen, unwritten, type Entry } from './entry.ts';
+
+/** Sections 7, 13 and the security notes of 14.1. */
+export const SECURITY_DUTIES: Entry[] = [
+  unprobed(must('7.1'), 'Production traffic is encrypted.', BECAUSE.tls),
+  unprobed(should('7.1'), 'TLS is of a recent version, with strong ciphers.', BECAUSE.tls),
+  checked(should('7.3'), 'The card says which credential the agent wants.', 'auth.requirement-is-declared'),
+  checked(must('7.4'), 'Every request is authenticated as the card declares.', ...CREDENTIAL_CHECKS),
+  unseen(
+    must('7.4'),
+    'Every scheme that the card offers is accepted.',
+    'A run has one credential for each user, and cannot make up those of other schemes.',
+  ),
+  checked(should('7.4'), "A refused credential gets the binding's own error for that.", ...CREDENTIAL_CHECKS),
+  checked(should('7.4'), 'A refusal says how to authenticate.', 'auth.challenges-anonymous-caller'),
+  unseen(
+    must('7.6.1'),
+    "An agent that needs the client's authorization asks through a task in TASK_STATE_AUTH_REQUIRED.",
+    'Only the agent knows when it needs one. Asked in another way, it is ordinary content.',
+  ),
+  unwritten(
+    must('7.6.1'),
+    'That state comes with a status message that explains it, unless this was agreed elsewhere.',
+    'No check yet: a status in that state is not looked at.',
+  ),
+  unseen(
+    must('7.6.1'),
+    'The credential for a task comes out of band, unless another way was agreed.',
+    BECAUSE.outOfBand,
+  ),
+  unseen(
+    should('7.6.1'),
+    'While it waits for that credential, the agent keeps streams open and takes messages for the task.',
+    BECAUSE.outOfBand,
+  ),
+  unseen(
+    should('7.6.3'),
+    'That credential comes over a secure channel or, in band, is bound to and readable by the asking agent alone.',
+    BECAUSE.outOfBand,
+  ),
+  checked(
+    must('13.1'),
+    'Reading, continuing, canceling and subscribing to a task need access to it.',
+    'isolation.hides-finished-task',
+    'isolation.hides-running-task',
+    'isolation.hides-waiting-task',
+  ),
+  checked(
+    must('13.1'),
+    'The push config operations need access to the task.',
+    'isolation.hides-push-configs-of-finished-task',
+    'isolation.hides-push-configs-of-running-task',
+    'isolation.hides-push-configs-of-waiting-task',
+  ),
+  checked(
+    must('13.1'),
+    'A listing holds only what the caller may see, with or without filters.',
+    'isolation.hides-tasks-from-listing',
+  ),
+  checked(
+    must('13.1'),
+    'Access is checked before anything that could betray a resource.',
+    'isolation.refuses-as-for-unknown-task',
+  ),
+  unwritten(
+    must('13.1'),
+    "Another user's refused message or push config leaves no trace.",
+    'No check yet: the owner does not read the history or list the configs afterwards.',
+  ),
+  unseen(should('13.1'), 'The authorization model is documented.', BECAUSE.docs),
+  checked(must('13.2'), 'Calls to a webhook are authenticated as its config says.', 'webhook.carries-credentials'),
+  unprobed(
+    should('13.2'),
+    'A failed notification is tried again, with growing pauses.',
+    'The spec sets no time by which a retry is due, so waiting for one shows nothing.',
+  ),
+  unprobed(
+    should('13.2'),
+    'Webhook URLs on private, loopback and link-local addresses are refused.',
+    'The only URLs that a run gives an agent are its own receiver and names under .invalid. A test deployment often allows loopback on purpose.',
+  ),
+  unprobed(should('13.2'), 'Webhook URLs are https.', BECAUSE.tls),
+  unseen(should('13.2'), 'Push configs and their tokens are stored as secrets, and rotated.', BECAUSE.inside),
+  checked(must('13.3'), 'The extended card needs authentication.', 'extended-card.needs-credential'),
+  unwritten(
+    must('13.3'),
+    'The extended card takes only a valid credential, of a scheme that the public card declares.',
+    'No check yet: a wrong credential is tried only where all operations need one, and the schemes are not read.',
+  ),
+  unseen(
+    must('13.3'),
+    'An extended card shows privileged details only to those who may see them.',
+    "Which details are privileged is the agent's own policy.",
+  ),
+  unwritten(should('13.3'), 'The extended card comes with caching headers.', 'No check yet: its headers are not read.'),
+  unseen(should('13.3'), 'The extended card holds nothing that would do harm if it leaked.', BECAUSE.secrets),
+  unseen(should('13.3'), 'Extended cards are versioned, so that cached ones can be dropped.', BECAUSE.releases),
+  unseen(should('13.3'), 'What each level of authentication unlocks is documented.', BECAUSE.docs),
+  unprobed(should('13.4'), 'HSTS is on, old TLS versions are off, and credentials travel only encrypted.', BECAUSE.tls),
+  unprobed(should('13.4'), 'Messages, files and requests are limited in size and complexity.', BECAUSE.flood),
+  checked(should('13.4'), 'Unexpected media types are refused.', ...onBothSends('rejects-unsupported-media-type')),
+  unseen(must('13.4'), 'Credentials are kept secret.', BECAUSE.inside),
+  unseen(should('13.4'), 'Credentials are rotated and can be revoked.', BECAUSE.inside),
+  unprobed(should('13.4'), 'Failed logins and all operations are rate-limited, with a fitting error.', BECAUSE.flood),
+  unseen(should('13.4'), 'Security events are logged, watched and audited.', BECAUSE.logs),
+  unseen(must('13.4'), 'Logs hold no credentials or personal data without need and protection.', BECAUSE.logs),
+  unseen(must('13.4'), 'Data protection law is kept, also for history and artifacts.', BECAUSE.inside),
+  unseen(should('13.4'), 'Users can have their data deleted, and little of it is kept or logged.', BECAUSE.inside),
+  unseen(must('13.4'), "A custom binding's specification covers its security and its credentials.", BECAUSE.docs),
+  unprobed(
+    must('14.1.1'),
+    'User content is sanitized against injection.',
+    'It would take attacks on the agent and on what stands behind it.',
+  ),
+  unprobed(
+    must('14.1.1'),
+    'File URLs in a message are validated against request forgery.',
+    'It would mean pointing the agent at addresses that the run does not own.',
+  ),
+];

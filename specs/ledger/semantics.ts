@@ -1,0 +1,175 @@
+import { must, should } from '../../probes/checks/check.ts';
+import {
+  BECAUSE,
+  checked,
+  CREDENTIAL_CHECKS,
+  onBothSends,
+  onBothStreams,
+  unseen,
+  unwritten,
+  type Entry,
+} from './entry.ts';
+
+/** Sections 3.3 to 3.7: errors, capabilities, conversations, streams and versions. */
+export const SEMANTIC_DUTIES: Entry[] = [
+  checked(must('3.3.1'), 'Canceling twice does what canceling once does.', 'cancel.is-idempotent'),
+  checked(
+    must('3.3.2'),
+    'An invalid message is refused before any work starts.',
+    ...onBothSends('rejects-empty-message'),
+    ...onBothSends('rejects-incomplete-message'),
+    ...onBothSends('rejects-malformed-message'),
+    ...onBothSends('refused-message-leaves-no-task'),
+  ),
+  checked(
+    must('3.3.2'),
+    'Invalid parameters of the other operations are refused.',
+    'get.rejects-invalid-history-length',
+    'list.rejects-invalid-parameters',
+    'list.rejects-out-of-range-parameters',
+    'push.rejects-config-without-url',
+    'rest.rejects-broken-json',
+  ),
+  unwritten(
+    must('3.3.2'),
+    'An invalid configuration in a send is refused, and so is a gRPC request without its required id.',
+    'No check yet: neither is sent.',
+  ),
+  unwritten(
+    should('3.3.2'),
+    'A validation error says which parameter is wrong, best as google.rpc.BadRequest.',
+    'No check yet: the details of a validation error are judged by their form only.',
+  ),
+  unseen(
+    should('3.3.2'),
+    'An error helps the client to put things right: valid values, or the permission that is missing.',
+    'Whether a text helps is for a person to judge.',
+  ),
+  checked(must('3.3.2'), 'A caller without a valid credential is refused.', ...CREDENTIAL_CHECKS),
+  unseen(
+    must('3.3.2'),
+    'A caller who lacks a permission gets an authorization error.',
+    "Which permissions there are is the agent's own policy. The isolation checks cover access to tasks.",
+  ),
+  checked(
+    must('3.3.2'),
+    'What a caller may not access counts as not found, and its existence stays hidden.',
+    'isolation.hides-finished-task',
+    'isolation.hides-running-task',
+    'isolation.hides-waiting-task',
+    'isolation.refuses-as-for-unknown-task',
+  ),
+  checked(
+    should('3.3.2'),
+    'A forbidden resource and a missing one get the same answer.',
+    'isolation.refuses-as-for-unknown-task',
+  ),
+  unseen(
+    should('3.3.2'),
+    'Passing failures and lasting ones have different error codes.',
+    "A client cannot make the agent's own dependencies fail.",
+  ),
+  unseen(should('3.3.2'), 'System errors are logged.', BECAUSE.logs),
+  checked(
+    must('3.3.2'),
+    'An error has a code and a message, and each of its details has an @type.',
+    'wire.errors-are-well-formed',
+  ),
+  checked(
+    must('3.3.4'),
+    'Without the push capability, the four config operations get PushNotificationNotSupportedError.',
+    'push.is-refused-when-undeclared',
+  ),
+  checked(
+    must('3.3.4'),
+    'Without the streaming capability, both streaming operations get UnsupportedOperationError.',
+    'stream.is-refused-when-undeclared',
+  ),
+  checked(
+    must('3.3.4'),
+    'Without an extended card in the capabilities, asking for one gets UnsupportedOperationError.',
+    'extended-card.is-refused-when-undeclared',
+  ),
+  checked(
+    must('3.3.4'),
+    'A request that leaves out a required extension gets ExtensionSupportRequiredError.',
+    'extension.send-needs-required-one',
+    'extension.stream-needs-required-one',
+  ),
+  checked(
+    must('3.4.1'),
+    'A contextId that the agent makes up is in its answer.',
+    'get.returns-task',
+    'wire.messages-name-their-place',
+  ),
+  checked(
+    must('3.4.1'),
+    "A client's contextId is kept or refused, and never swapped for another.",
+    ...onBothSends('keeps-context'),
+    ...onBothSends('never-replaces-client-context'),
+  ),
+  unseen(should('3.4.1'), 'Messages of one context count as one conversation.', BECAUSE.content),
+  unseen(should('3.4.1'), 'Rules for the expiry of contexts are documented.', BECAUSE.docs),
+  checked(
+    must('3.4.2'),
+    'Each new task gets an id of its own, which is in the Task.',
+    ...onBothSends('gives-each-task-a-new-id'),
+    'wire.results-are-valid',
+  ),
+  checked(
+    must('3.4.2'),
+    'A message with an unknown taskId gets TaskNotFoundError and starts no task.',
+    ...onBothSends('rejects-unknown-task'),
+  ),
+  checked(
+    must('3.4.3'),
+    'A message with the id of a waiting task continues it.',
+    ...onBothSends('continues-waiting-task'),
+  ),
+  checked(
+    must('3.4.3'),
+    "A message with only a taskId takes that task's context.",
+    ...onBothSends('infers-context-from-task'),
+  ),
+  checked(
+    must('3.4.3'),
+    'A message whose contextId and taskId do not belong together is refused.',
+    ...onBothSends('rejects-mismatched-context'),
+  ),
+  unseen(should('3.4.3'), 'Referenced tasks and the shared context inform the answer.', BECAUSE.content),
+  checked(must('3.5.2'), 'Events arrive in the order in which they arose.', ...onBothStreams('events-are-in-order')),
+  checked(
+    must('3.5.2'),
+    'All subscribers get the same events in one order, whoever else hangs up.',
+    'subscribe.serves-all-subscribers-alike',
+  ),
+  unwritten(
+    must('3.5.2'),
+    'The stream of the message that started a task is served alike beside its subscribers.',
+    'No check yet: that stream is never open together with a subscription or a cancellation.',
+  ),
+  checked(must('3.5.2'), 'A task does not depend on any of its streams.', 'stream.task-survives-hang-up'),
+  checked(must('3.6'), 'A patch number plays no part in choosing the version.', 'version.ignores-patch-number'),
+  checked(should('3.6'), 'A card gives versions without a patch number.', 'card.versions-are-major-minor'),
+  checked(
+    should('3.6.1'),
+    'The version is understood as a query parameter too, since a client may send it so.',
+    'version.is-read-from-query',
+  ),
+  checked(
+    must('3.6.2'),
+    'A version that the interface does not serve gets VersionNotSupportedError.',
+    'version.rejects-unsupported-one',
+  ),
+  checked(must('3.6.2'), 'A request without a version is one for 0.3.', 'version.takes-none-for-0.3'),
+  unwritten(
+    must('3.6.2'),
+    'An interface of 1.0 alone refuses version 0.3, an empty version, and a message with none.',
+    'No check yet: only reads go without the header, and neither value is sent.',
+  ),
+  unseen(
+    should('3.7'),
+    'A task delivers its results as artifacts, not as messages.',
+    'What counts as a result depends on the content, which no check judges.',
+  ),
+];
