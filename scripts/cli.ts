@@ -94,7 +94,9 @@ program
 // A reader such as `head` may leave early, and a run must still clean up and write its report.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
+const invocation = { isRun: true };
 program.hook('preSubcommand', (_, command) => {
+  invocation.isRun = false;
   const [misplaced] = Object.keys(program.opts());
   if (misplaced && command.name() !== 'plan') throw new UsageError(`The flags of ${command.name()} go after its name.`);
 });
@@ -106,8 +108,7 @@ try {
     for (const line of `${TOOL_NAME}: ${error.message}`.split('\n')) console.error(plainText(line));
     exitWith(2);
   } else if (error instanceof CommanderError) {
-    const isRun = !program.commands.some((command) => process.argv.includes(command.name()));
-    if (error.exitCode !== 0 && isRun) (await import('./commands/run.ts')).clearOldReports(program.opts());
+    if (error.exitCode !== 0 && invocation.isRun) (await import('./commands/run.ts')).clearOldReports(program.opts());
     exitWith(error.exitCode === 0 ? 0 : 2);
   } else {
     console.error(`${TOOL_NAME}: this is a bug in ${TOOL_NAME}, not a verdict on the agent.`, error);
