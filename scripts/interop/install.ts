@@ -21,7 +21,7 @@ interface Installing {
 
 /** Package managers state the cause first, and then give pages of advice. */
 function causeIn(output: string): string | undefined {
-  const lines = output.split('\n').filter((line) => line.trim());
+  const lines = output.split('\n').flatMap((line) => line.trim() || []);
   return lines.find((line) => /\berror\b/i.test(line) && line.split(' ').length > 4) ?? lines.at(-1);
 }
 
