@@ -5,6 +5,8 @@ export default defineConfig({
     include: ['tests/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // Most tests wait for an agent, so files and tests overlap even on two cores.
+    maxWorkers: 2,
     maxConcurrency: 4,
     // The SDK under the dummy agent logs every refusal that it makes.
     silent: true,

@@ -8,8 +8,15 @@ import { quote } from '../probes/json.ts';
 import { Skipped } from '../probes/outcomes.ts';
 import { mayBe, refusesCredential } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
-import { offeredOperations, onlyReads, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
+import {
+  isAboutPush,
+  offeredOperations,
+  onlyReads,
+  paramsFor,
+  sendsMessage,
+} from '../probes/scenarios/every-operation.ts';
 import { acceptedMessage, firstTask } from '../probes/scenarios/first-message.ts';
+import { createAnyConfig } from '../probes/scenarios/push-configs.ts';
 import { hasOnlyCertificate } from '../probes/transport/credentials.ts';
 
 const anonymousCall = scenario({
@@ -100,13 +107,19 @@ async function expectAllRefused(
   operations: Operation[],
 ): Promise<void> {
   const { agent, card, first, anonymous } = stage;
-  if (!card.requiresCredential && !isAtTheDoor(anonymous)) throw new Skipped('The agent is open to all.');
-  await each(operations, async (operation) => {
-    const params = paramsFor(stage, operation, sendsMessage(operation) ? {} : { taskId: first?.id });
+  const isOpen = !card.requiresCredential && !isAtTheDoor(anonymous);
+  const guarded = operations.filter((operation) => !isOpen || operation === 'GetExtendedAgentCard');
+  if (guarded.length === 0) throw new Skipped('The agent is open to all.');
+  // Real things to ask for, or "not found" would be the answer with any credential.
+  const config = first && guarded.some(isAboutPush) ? await createAnyConfig(stage, first.id) : undefined;
+  const subject = { taskId: first?.id, configId: config?.key.id, webhookUrl: await config?.anotherUrl() };
+  await each(guarded, async (operation) => {
+    const params = paramsFor(stage, operation, sendsMessage(operation) ? {} : subject);
     const answer = await agent.with({ caller }).attempt(operation, params);
     if (refusesCredential(answer.refusal)) return;
     const expected = agent.link.binding.describe('Unauthenticated');
-    ensure(answer.refusal, expected, describeAnswer(answer), answer);
+    const wasLetIn = answer.refusal?.names.length === 0 && /^(2|OK|$)/.test(answer.exchange.response?.status ?? '');
+    ensure(answer.refusal && !wasLetIn, expected, describeAnswer(answer), answer);
     // An error that the owner gets too shows that the request was let in. "Not found" may only be hiding the task.
     const control = sendsMessage(operation) ? undefined : await agent.attempt(operation, params);
     const isAlike = control?.refusal?.names.join() === answer.refusal.names.join();

@@ -2,14 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { isRefusedWith } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
+import { optional, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { canceledTask, cancellation } from '../probes/scenarios/canceled-task.ts';
+import { offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { backgroundResult, tooQuick } from '../probes/scenarios/running-task.ts';
-import { offer, WAYS } from '../probes/scenarios/sending.ts';
+import { ensureSameTask, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const CANCELED = 'TASK_STATE_CANCELED';
 
@@ -65,11 +66,12 @@ check(
   {
     rule: 'A second CancelTask changes nothing.',
     '1.0': must('3.3.1'),
-    '0.3': should('8.2'),
     given: { canceled: canceledTask },
   },
   async ({ agent, canceled: { id } }) => {
-    const again = await agent.with({ label: 'for the second time' }).cancelTask({ id });
+    const again = await agent
+      .with({ label: 'for the second time, with metadata' })
+      .cancelTask({ id, metadata: { a2aProbe: true } });
     const isSame = again.value?.status.state === CANCELED;
     const expected = 'the canceled task, TaskNotCancelableError or TaskNotFoundError';
     ensure(
@@ -88,21 +90,26 @@ check(
     rule: 'A canceled task takes no more messages or subscribers.',
     '1.0': must('3.1.1'),
     given: { canceled: canceledTask },
-    messages: 2,
+    may: [finishedTask],
+    messages: 4,
   },
   async (stage) => {
-    const { agent, card, canceled } = stage;
+    const { agent, canceled, play } = stage;
     if (canceled.stored.value?.status.state !== CANCELED)
       throw new Untested('Needs a task that GetTask shows as canceled.');
-    const options = { label: 'to a canceled task' };
-    const attempts = WAYS.slice(0, card.capabilities.streaming ? 2 : 1).map((way) =>
-      offer(stage, way, { message: { taskId: canceled.id }, options }),
-    );
-    const subscription = card.capabilities.streaming
-      ? [agent.with(options).attempt('SubscribeToTask', { id: canceled.id })]
-      : [];
-    // Which error that takes is judged on the task that finished by itself.
-    await each([...attempts, ...subscription], async (answer) => expect(await answer).toBeRefused());
+    const operations = offeredOperations(stage).filter((name) => sendsMessage(name) || name === 'SubscribeToTask');
+    await each(operations, async (operation) => {
+      const attempt = (taskId: string) =>
+        agent.with({ label: 'on a canceled task' }).attempt(operation, paramsFor(stage, operation, { taskId }));
+      const answer = await attempt(canceled.id);
+      if (isRefusedWith(answer, 'UnsupportedOperation')) return;
+      // What the agent gets wrong for any finished task is one failure, of the check for that.
+      const finished = await unlessGap(play(finishedTask));
+      const usual = finished && (await attempt(finished.id));
+      if (usual && usual.refusal?.names.join() === answer.refusal?.names.join())
+        throw new Untested('Cannot be tested until finished tasks are refused rightly.');
+      expect(answer).toBeRefusedWith('UnsupportedOperation');
+    });
   },
 );
 
@@ -117,14 +124,20 @@ check(
   async ({ agent, finished: { id, task } }) => {
     if (task.status.state === CANCELED)
       throw new Untested('Needs a task that ended by itself. Set CONFORMANCE_PROMPT.');
-    expect(await agent.with({ label: 'of a finished task' }).cancelTask({ id })).toBeRefusedWith('TaskNotCancelable');
+    const answer = await agent.with({ label: 'of a finished task' }).cancelTask({ id });
+    expect(answer).toBeRefusedWith('TaskNotCancelable');
+    const after = await agent.getTask({ id });
+    if (after.value) ensureSameTask(after.value, task, ['state'], 'the send', after, answer);
   },
 );
 
 check(
   'cancel.rejects-unknown-task',
-  { rule: 'CancelTask refuses an id that does not exist.', '1.0': must('3.1.5'), '0.3': must('11.1.5') },
-  async ({ agent }) => {
-    expect(await agent.cancelTask({ id: randomUUID() })).toBeRefusedWith('TaskNotFound');
+  {
+    rule: 'CancelTask refuses an id that does not exist.',
+    '1.0': must('3.1.5'),
+    '0.3': must('11.1.5'),
+    may: MAY_SEE_A_TASK_ID,
   },
+  async (stage) => expectNotFound(stage, await stage.agent.cancelTask({ id: randomUUID() })),
 );

@@ -38,10 +38,8 @@ cardCheck(
   (served) => expectTraffic([served], 'schema', 'field-names'),
 );
 
-cardCheck(
-  'card.lists-are-not-empty',
-  { rule: 'The skills, their tags and the default modes each have at least one entry.', '1.0': should('5.7') },
-  (served) => expectTraffic([served], 'empty-list'),
+cardCheck('card.has-skills', { rule: 'The card lists at least one skill.', '1.0': should('5.7') }, (served) =>
+  expectTraffic([served], 'empty-list'),
 );
 
 cardCheck(
@@ -83,7 +81,7 @@ cardCheck(
   'card.requirements-name-declared-schemes',
   {
     rule: 'Each security requirement names a scheme that the card defines.',
-    '1.0': must('7.3'),
+    '1.0': must('4.4.1'),
     '0.3': must('5.5'),
     when: [appliesIf(({ card }) => card?.requiredSchemeNames.length !== 0, 'The card has no security requirement.')],
   },
@@ -91,6 +89,19 @@ cardCheck(
     const defined = new Set(served.card.schemeNames);
     const unknown = served.card.requiredSchemeNames.find((name) => !defined.has(name));
     ensure(unknown === undefined, 'requirements to name keys of securitySchemes', quote(unknown), served);
+  },
+);
+
+cardCheck(
+  'card.links-are-urls',
+  {
+    rule: 'Links to the provider, the documentation, the icon and the endpoints of schemes are URLs, and so is each extension.',
+    '1.0': should('4.4.1'),
+    '0.3': should('5.5'),
+  },
+  (served) => {
+    const odd = served.card.links.find(([, link]) => !URL.canParse(link));
+    ensure(!odd, `${odd?.[0] ?? ''} to be an absolute URL`, quote(odd?.[1]), served);
   },
 );
 

@@ -66,7 +66,9 @@ runCheck(
       listing,
     );
     if (named && !cardAtUrl)
-      throw new NotRun(connection.origins.refusal("The catalog's cardUrl names", named), [listing.exchange]);
+      throw new NotRun(connection.origins.refusal("The catalog's cardUrl names", named), [listing.exchange]).about(
+        'origin',
+      );
     if (!cardAtUrl) return;
     ensure(cardAtUrl.status === 200, 'status 200', `status ${cardAtUrl.status}`, cardAtUrl, listing);
     ensure(isObject(parseJson(cardAtUrl.text)), 'a card', 'a body that is no JSON object', cardAtUrl);

@@ -18,7 +18,7 @@ import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { subscribers } from '../probes/scenarios/running-task.ts';
 import { streamedMessage, type Followed } from '../probes/scenarios/streams.ts';
 import { waitingTask } from '../probes/scenarios/waiting-task.ts';
-import { isDigest } from '../probes/wire/scalars.ts';
+import { textOf } from './shared.ts';
 
 /** The streams of streamed messages that were about a task. */
 const messageStreams = scenario({
@@ -100,7 +100,7 @@ for (const { area, streams, section, legacySection } of AREAS) {
     {
       rule: 'A stream closes once its task is in a terminal state.',
       '1.0': must(section),
-      '0.3': should('3.3.1'),
+      '0.3': should('7.2.2'),
       given,
     },
     ({ streams: all }) => {
@@ -182,7 +182,7 @@ for (const { area, streams, section, legacySection } of AREAS) {
         throw new Untested(
           'Needs a completed task with an artifact. Set CONFORMANCE_PROMPT and CONFORMANCE_PROMPT_WORKING to text that makes one.',
         );
-      return each(withArtifacts, (followed) => ensureSameArtifacts(followed, area === 'stream'));
+      return each(withArtifacts, ensureSameArtifacts);
     },
   );
 
@@ -214,7 +214,10 @@ check(
     given: { streams: messageStreams },
   },
   async ({ streams }) => {
-    const chunked = streams.filter(({ stream }) => stream.events.some(({ artifactUpdate }) => artifactUpdate?.append));
+    // A stream that goes on with a task may go on with an artifact of an earlier turn too.
+    const chunked = streams.filter(
+      ({ stream, continues }) => !continues && stream.events.some(({ artifactUpdate }) => artifactUpdate?.append),
+    );
     if (chunked.length === 0) throw new Skipped('The agent sent no artifact in chunks.');
     await each(chunked, (followed) => {
       const isOpen = new Map<string, boolean>();
@@ -249,16 +252,13 @@ function ensureInOrder(followed: Followed): void {
   const statuses = updates.flatMap((event) => statusIn(event) ?? []);
   statuses.forEach(({ state: next, timestamp = '' }, index) => {
     const before = statuses[index - 1];
-    ensure(
+    const goesBack = Date.parse(timestamp) < Date.parse(before?.timestamp ?? '');
+    ensure(!goesBack, 'timestamps that do not go back', `${timestamp} after ${before?.timestamp ?? ''}`, followed);
+    // The spec has no state machine, and an agent may queue a task again.
+    prefer(
       !(next === 'TASK_STATE_SUBMITTED' && before?.state === 'TASK_STATE_WORKING'),
       'submitted before working',
       'the reverse',
-      followed,
-    );
-    ensure(
-      !(Date.parse(timestamp) < Date.parse(before?.timestamp ?? '')),
-      'timestamps that do not go back',
-      `${timestamp} after ${before?.timestamp ?? ''}`,
       followed,
     );
   });
@@ -278,22 +278,22 @@ function assemble(events: TimedEvent[]): Map<string, Artifact['parts']> {
   return artifacts;
 }
 
-/** A subscriber's snapshot may overlap with its first chunks, so only a stream seen from its start has its text compared. */
-function ensureSameArtifacts(followed: Followed, comparesText: boolean): void {
+function ensureSameArtifacts(followed: Followed): void {
   const evidence = [followed, ...(followed.stored ? [followed.stored] : [])];
-  const streamed = assemble(followed.stream.events);
+  const { events } = followed.stream;
+  const streamed = assemble(events);
   const stored = new Map(followed.stored?.value?.artifacts?.map(({ artifactId, parts }) => [artifactId, parts]));
-  const textOf = (parts: Artifact['parts']): string => parts.map(({ text }) => text).join('');
-  for (const [id, parts] of streamed) {
-    const kept = stored.get(id);
-    ensure(kept, `the streamed artifact ${quote(id)} in GetTask`, 'a task without it', ...evidence);
-    const isComparable = comparesText && ![...parts, ...kept].some(({ text = '' }) => isDigest(text));
-    ensure(
-      !isComparable || textOf(parts) === textOf(kept),
-      `the stored text ${quote(textOf(kept))}`,
-      `${quote(textOf(parts))} in the stream`,
-      ...evidence,
+  for (const id of streamed.keys()) {
+    ensure(stored.has(id), `the streamed artifact ${quote(id)} in GetTask`, 'a task without it', ...evidence);
+  }
+  // A stream may join an artifact midway, and its snapshot may overlap its first chunks. The updates are its end.
+  for (const [id, parts] of assemble(events.filter(({ task }) => !task))) {
+    const [sent, kept] = [textOf(parts), textOf(stored.get(id) ?? [])];
+    const isWhole = events.some(
+      ({ artifactUpdate }) => artifactUpdate?.artifact.artifactId === id && !artifactUpdate.append,
     );
+    const agrees = sent === undefined || kept === undefined || (isWhole ? kept === sent : kept.endsWith(sent));
+    ensure(agrees, `the stored text ${quote(kept)}`, `${quote(sent)} in the stream`, ...evidence);
   }
   // The spec lets a stream have no updates at all, though its client then never sees the result.
   const unsent = [...stored.keys()].find((id) => !streamed.has(id));

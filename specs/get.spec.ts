@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { isRefusedWith } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
@@ -13,7 +12,13 @@ import { finishedTask, firstTask } from '../probes/scenarios/first-message.ts';
 import { confirmKept } from '../probes/scenarios/following.ts';
 import { holds } from '../probes/scenarios/listing.ts';
 import { waitingTask } from '../probes/scenarios/waiting-task.ts';
-import { ensureSameTask } from './shared.ts';
+import {
+  ensureLatestOnly,
+  ensureSameTask,
+  expectInvalidOrIgnored,
+  expectNotFound,
+  MAY_SEE_A_TASK_ID,
+} from './shared.ts';
 
 check(
   'get.returns-task',
@@ -36,7 +41,7 @@ check(
     if (!isTerminal(task.status.state)) return;
     const sentIds = new Set(task.artifacts?.map(({ artifactId }) => artifactId));
     const artifacts = read.artifacts?.filter(({ artifactId }) => sentIds.has(artifactId));
-    ensureSameTask({ ...read, artifacts }, task, ['state', 'artifacts'], 'the send', stored, turn);
+    ensureSameTask({ ...read, artifacts }, task, ['state', 'status message', 'artifacts'], 'the send', stored, turn);
   },
 );
 
@@ -65,7 +70,7 @@ check(
       ensureSameTask(
         waiting.stored.value,
         waiting.turn.value.task,
-        ['contextId', 'state'],
+        ['contextId', 'state', 'status message'],
         'the send',
         waiting.stored,
         waiting,
@@ -76,10 +81,13 @@ check(
 
 check(
   'get.rejects-unknown-task',
-  { rule: 'GetTask refuses an id that does not exist.', '1.0': must('3.1.3'), '0.3': must('11.1.5') },
-  async ({ agent }) => {
-    expect(await agent.getTask({ id: randomUUID() })).toBeRefusedWith('TaskNotFound');
+  {
+    rule: 'GetTask refuses an id that does not exist.',
+    '1.0': must('3.1.3'),
+    '0.3': must('11.1.5'),
+    may: MAY_SEE_A_TASK_ID,
   },
+  async (stage) => expectNotFound(stage, await stage.agent.getTask({ id: randomUUID() })),
 );
 
 /** The task with the most history that there is, and all of that history. */
@@ -108,16 +116,38 @@ check(
     if (full.history.length < 2)
       throw new Untested('Needs a task with two messages. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
     const answer = await agent.with({ label: 'with the historyLength 1' }).getTask({ id: full.id, historyLength: 1 });
-    const [only, ...more] = expect(answer).toSucceed().history ?? [];
-    ensure(more.length === 0, 'at most 1 message', `${more.length + 1} messages`, answer);
-    const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === only?.messageId);
+    const { history } = expect(answer).toSucceed();
+    ensureLatestOnly(history, full.history, answer, full);
+    const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === history?.[0]?.messageId);
     ensure(
-      !isStale || only?.messageId === full.history.at(-1)?.messageId,
+      !isStale || history?.[0]?.messageId === full.history.at(-1)?.messageId,
       'the most recent message',
       'an older one',
       answer,
       full,
     );
+  },
+);
+
+check(
+  'get.keeps-history-in-order',
+  {
+    rule: 'A history has its messages in the order in which they were exchanged.',
+    '1.0': should('3.2.4'),
+    '0.3': should('6.1'),
+    given: { answered: answeredTask.send, full: taskWithHistory },
+  },
+  ({ answered: { waiting, turn }, full }) => {
+    const asked = (waiting.turn.value?.task ?? waiting.stored.value)?.status.message?.messageId;
+    const exchanged = [waiting.turn.messageId, asked, turn.messageId];
+    const kept = full.history
+      .map(({ messageId }) => exchanged.indexOf(messageId))
+      .filter((position) => position !== -1);
+    if (new Set(kept).size < 2) throw new Untested('Needs a task with two messages, and the agent keeps fewer.');
+    const names = ['the first message', "the agent's question", 'the answer'];
+    const inWords = (positions: number[]): string =>
+      [...new Set(positions)].map((position) => names[position]).join(', ');
+    ensure(inWords(kept) === inWords(kept.toSorted()), inWords(kept.toSorted()), inWords(kept), full);
   },
 );
 
@@ -145,17 +175,10 @@ check(
   },
   async ({ agent, finished: { id, stored } }) => {
     relyOn(stored, 'get.returns-task');
-    if (agent.link.face.binding !== 'GRPC')
-      expect(
-        await agent.with({ label: 'with the historyLength "many"' }).getTask({ id, historyLength: 'many' }),
-      ).toBeRefusedWith('InvalidParams');
-    // Only an example in the spec calls a negative length invalid.
-    const negative = await agent.with({ label: 'with the historyLength -1' }).getTask({ id, historyLength: -1 });
-    prefer(
-      isRefusedWith(negative, 'InvalidParams'),
-      agent.link.binding.describe('InvalidParams'),
-      describeAnswer(negative),
-      negative,
+    await each(agent.link.face.binding === 'GRPC' ? [-1] : [-1, 'many'], async (historyLength) =>
+      expectInvalidOrIgnored(
+        await agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength }),
+      ),
     );
   },
 );
@@ -177,7 +200,7 @@ check(
     const here = relyOn(stored, 'get.returns-task');
     await each(others, async (other) => {
       const there = await other.with({ label: `through ${other.link.face.binding}` }).getTask({ id });
-      const aspects = ['id', 'contextId', 'state', 'timestamp', 'artifacts', 'history'] as const;
+      const aspects = ['id', 'contextId', 'state', 'timestamp', 'status message', 'artifacts', 'history'] as const;
       ensureSameTask(expect(there).toSucceed(stored), here, [...aspects], face.binding, there, stored);
     });
   },

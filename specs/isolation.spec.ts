@@ -70,15 +70,19 @@ check(
       { contextId },
       { contextId, status },
     ];
+    let hasListed = false as boolean;
     await each(filters, async (filter) => {
       const answer = await other
         .with({ label: `by ${Object.keys(filter).join(' and ') || 'no filter'}` })
         .listTasks({ ...filter, pageSize: 100 });
       if (!answer.value) return;
+      hasListed = true;
       const { tasks, totalSize, nextPageToken } = answer.value;
       ensure(!holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);
       ensure(nextPageToken || !(totalSize > tasks.length), `a totalSize of ${tasks.length}`, `${totalSize}`, answer);
     });
+    if (!hasListed)
+      throw new Untested('The second user may not list tasks. Give CONFORMANCE_OTHER_AUTH_TOKEN that permission.');
   },
 );
 

@@ -9,8 +9,17 @@ check(
   'jsonrpc.rejects-broken-json',
   { rule: 'A body that is not JSON gets a parse error.', '1.0': must('9.5'), '0.3': must('8.1'), on },
   async ({ agent }) => {
-    const broken = agent.with({ body: '{"jsonrpc": "2.0", "id": 1, "method": ', label: 'as broken JSON' });
-    expect(await broken.getTask({})).toBeRefusedWith('ParseError');
+    const whole = JSON.stringify({
+      jsonrpc: '2.0',
+      id: null,
+      method: agent.link.dialect.methodOf('GetTask'),
+      params: { id: randomUUID() },
+    });
+    const cases = [
+      { body: whole.slice(0, 30), label: 'cut short' },
+      { body: `${whole} and more`, label: 'with text after its JSON' },
+    ];
+    await each(cases, async (options) => expect(await agent.with(options).getTask({})).toBeRefusedWith('ParseError'));
   },
 );
 
@@ -25,6 +34,7 @@ check(
   ({ agent }) => {
     const cases = [
       { envelope: { method: undefined }, label: 'with no method' },
+      { body: '[]', label: 'as an empty batch' },
       { envelope: { jsonrpc: '1.0' }, label: 'with "jsonrpc": "1.0"' },
       { envelope: { jsonrpc: undefined }, label: 'with no "jsonrpc"' },
     ];

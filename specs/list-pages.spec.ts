@@ -4,6 +4,7 @@ import { scenario } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
+import { awaitListed } from '../probes/scenarios/following.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
 
 /**
@@ -18,6 +19,7 @@ const paged = scenario({
   async run({ play, agent }) {
     const [ours] = await Promise.all([play(conversation), play(listsTasks)]);
     const { contextId, ids } = ours;
+    await Promise.all(ours.tasks.map((task) => awaitListed(agent, task)));
     const whole = await agent.listTasks({ contextId, pageSize: 100 });
     const { tasks = [] } = whole.value ?? {};
     if (tasks.some((task) => task.contextId !== contextId)) throw blockedBy('list.filters-by-context', whole);
@@ -74,7 +76,7 @@ check(
 check(
   'list.counts-all-matches',
   { rule: 'totalSize counts all tasks that match, on every page.', '1.0': must('3.1.4'), given: { paged } },
-  async ({ paged: { whole, oneByOne } }) => {
+  async ({ agent, paged: { contextId, whole, oneByOne } }) => {
     const { tasks, nextPageToken } = expect(whole).toSucceed();
     const listing = await oneByOne();
     const total = nextPageToken ? new Set(listing.tasks.map(({ id }) => id)).size : tasks.length;
@@ -82,6 +84,20 @@ check(
       const totalSize = page.value?.totalSize ?? NaN;
       ensure(Number.isNaN(totalSize) || totalSize === total, `a totalSize of ${total}`, `${totalSize}`, page, whole);
     });
+    await each(
+      [{ status: 'TASK_STATE_REJECTED' }, { statusTimestampAfter: '2999-01-01T00:00:00Z' }],
+      async (filter) => {
+        const answer = await agent
+          .with({ label: `with ${quote(filter)}` })
+          .listTasks({ contextId, pageSize: 100, ...filter });
+        if (!answer.value || answer.value.nextPageToken) return;
+        const {
+          totalSize,
+          tasks: { length },
+        } = answer.value;
+        ensure(Number.isNaN(totalSize) || totalSize === length, `a totalSize of ${length}`, `${totalSize}`, answer);
+      },
+    );
   },
 );
 

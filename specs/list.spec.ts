@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { isRefusedWith } from '../probes/agent/answer.ts';
 import { check, must } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
 import { TERMINAL_STATES } from '../probes/protocol/types.ts';
 import { holds, listedTask, listsTasks, plainListing } from '../probes/scenarios/listing.ts';
 import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
-import { ensureSameTask } from './shared.ts';
+import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 const OUR_TASK = 'a listing that holds our task';
 const given = { listed: listedTask };
@@ -85,6 +85,13 @@ check(
     const answer = await agent
       .with({ label: 'with a filter that nothing matches' })
       .listTasks({ contextId: randomUUID() });
+    // Our made-up contextId may not have the form of the agent's own.
+    prefer(
+      !mayBe(answer.refusal, 'InvalidParams') || answer.refusal?.named,
+      'an empty page',
+      describeAnswer(answer),
+      answer,
+    );
     const { tasks, nextPageToken, totalSize } = expect(answer).toSucceed();
     if (tasks.length > 0) throw new Untested('Needs an empty listing. See list.filters-by-context.');
     ensure(nextPageToken === '', 'an empty nextPageToken', quote(nextPageToken), answer);
@@ -95,7 +102,7 @@ check(
 check(
   'list.filters-by-status',
   { rule: 'A status lists the tasks in that state and no others.', '1.0': must('3.1.4'), given },
-  async ({ listed }) => {
+  async ({ agent, listed }) => {
     const { state } = listed.task.status;
     const otherState = TERMINAL_STATES.find((candidate) => candidate !== state);
     const [, matching, other, otherAlone] = await Promise.all([
@@ -108,6 +115,12 @@ check(
     await each([other, otherAlone], (listing) =>
       ensure(!holds(listing, listed.id), `only tasks in ${otherState ?? ''}`, `one in ${state}`, listing),
     );
+    // The enum's zero means that no state was given, and on gRPC it cannot be told from that.
+    const unspecified = await agent
+      .with({ label: 'with the status TASK_STATE_UNSPECIFIED' })
+      .listTasks({ contextId: listed.contextId, status: 'TASK_STATE_UNSPECIFIED' });
+    const page = unspecified.value;
+    prefer(!page || holds(page, listed.id) || page.nextPageToken, OUR_TASK, 'one without it', unspecified);
   },
 );
 
@@ -115,11 +128,17 @@ check(
   'list.filters-by-timestamp',
   { rule: 'statusTimestampAfter keeps later tasks and leaves out earlier ones.', '1.0': must('3.1.4'), given },
   async ({ listed }) => {
-    const shifted = async (ms: number) =>
-      listed.search({ statusTimestampAfter: new Date(Date.parse(await listed.timestamp()) + ms).toISOString() });
-    const [earlier, later] = await Promise.all([shifted(-1000), shifted(1000)]);
+    const time = Date.parse(await listed.timestamp());
+    const after = (ms: number) => ({ statusTimestampAfter: new Date(time + ms).toISOString() });
+    const [earlier, ...later] = await Promise.all([
+      listed.search(after(-1000)),
+      listed.search(after(1000)),
+      listed.firstPage(after(1000)),
+    ]);
     ensure(holds(earlier, listed.id), OUR_TASK, 'one without it', earlier);
-    ensure(!holds(later, listed.id), 'no task from before that time', 'one from a second before', later);
+    await each(later, (listing) =>
+      ensure(!holds(listing, listed.id), 'no task from before that time', 'one from a second before', listing),
+    );
   },
 );
 
@@ -167,6 +186,7 @@ check(
       const listing = await listed.find({ historyLength });
       const { length } = listing.row.history ?? [];
       ensure(length <= historyLength, `at most ${historyLength} messages`, `${length}`, listing);
+      ensureLatestOnly(listing.row.history, listed.task.history, listing);
       prefer(historyLength > 0 || !listing.row.history, 'no history field', 'an empty one', listing);
     });
     if (!listed.task.history?.length) throw new Untested('Needs a task with history, and the agent keeps none.');
@@ -176,19 +196,13 @@ check(
 check(
   'list.rejects-invalid-parameters',
   {
-    rule: 'A status, page token, time or page size that cannot be one is refused as invalid.',
+    rule: 'A status, page token or time that cannot be one is refused as invalid.',
     '1.0': must('3.3.2'),
     given: { listsTasks },
   },
   ({ agent }) => {
-    const onlyInJson =
-      agent.link.face.binding === 'GRPC' ? [] : [{ statusTimestampAfter: 'yesterday' }, { pageSize: 'many' }];
-    const cases = [
-      { status: 'TASK_STATE_DREAMING' },
-      { pageToken: 'a2a-probe.no-such-page!' },
-      { pageSize: -1 },
-      ...onlyInJson,
-    ];
+    const onlyInJson = agent.link.face.binding === 'GRPC' ? [] : [{ statusTimestampAfter: 'yesterday' }];
+    const cases = [{ status: 'TASK_STATE_DREAMING' }, { pageToken: 'a2a-probe.no-such-page!' }, ...onlyInJson];
     return each(cases, async (params) =>
       expect(await agent.with({ label: `with ${quote(params)}` }).listTasks(params)).toBeRefusedWith('InvalidParams'),
     );
@@ -198,17 +212,19 @@ check(
 check(
   'list.rejects-out-of-range-parameters',
   {
-    rule: 'A page size outside 1 to 100 or a negative historyLength is refused as invalid.',
+    rule: 'A page size outside 1 to 100, or a limit or switch that cannot be one, is refused as invalid.',
     '1.0': must('3.3.2'),
     given: { listsTasks },
   },
-  ({ agent }) =>
-    each([{ pageSize: 0 }, { pageSize: 101 }, { historyLength: -1 }], async (params) => {
-      const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks(params);
-      if (isRefusedWith(answer, 'InvalidParams')) return;
-      // Bringing a number into range keeps the proto's bounds too.
-      ensure((answer.value?.tasks.length ?? 0) <= 100, 'at most 100 tasks', 'more', answer);
-      prefer(answer.refusal, agent.link.binding.describe('InvalidParams'), describeAnswer(answer), answer);
-      expect(answer).toBeRefusedWith('InvalidParams');
-    }),
+  ({ agent }) => {
+    const onlyInJson = agent.link.face.binding === 'GRPC' ? [] : [{ pageSize: 'many' }, { includeArtifacts: 'maybe' }];
+    return each(
+      [{ pageSize: -1 }, { pageSize: 0 }, { pageSize: 101 }, { historyLength: -1 }, ...onlyInJson],
+      async (params) => {
+        const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks(params);
+        ensure((answer.value?.tasks.length ?? 0) <= 100, 'at most 100 tasks', 'more', answer);
+        expectInvalidOrIgnored(answer);
+      },
+    );
+  },
 );

@@ -5,6 +5,7 @@ import { Skipped, Untested } from '../probes/outcomes.ts';
 import { contextIdIn, describeEvent, taskIdIn } from '../probes/protocol/types.ts';
 import { answeredTask, mismatchedContext } from '../probes/scenarios/dialogue.ts';
 import { WAYS } from '../probes/scenarios/sending.ts';
+import { ensureLatestOnly } from './shared.ts';
 
 for (const { area } of WAYS) {
   check(
@@ -71,8 +72,7 @@ check(
     given: { answered: answeredTask.send },
   },
   ({ answered: { turn, stored } }) => {
-    const { length } = relyOn(turn, 'send.continues-waiting-task').task?.history ?? [];
-    ensure(length <= 1, 'at most 1 message', `${length} messages`, turn);
+    ensureLatestOnly(relyOn(turn, 'send.continues-waiting-task').task?.history, stored?.value?.history, turn);
     if ((stored?.value?.history?.length ?? 0) < 2)
       throw new Untested('Needs a task with two messages, and the agent keeps fewer.');
   },

@@ -9,8 +9,9 @@ import type { Operation } from '../probes/protocol/operations.ts';
 import type { PushConfig } from '../probes/protocol/types.ts';
 import { paramsFor } from '../probes/scenarios/every-operation.ts';
 import { firstTask } from '../probes/scenarios/first-message.ts';
-import type { Created } from '../probes/scenarios/push-configs.ts';
+import { refusesUrl, type Created } from '../probes/scenarios/push-configs.ts';
 import { configSteps, pushConfigs } from '../probes/scenarios/push-lifecycle.ts';
+import { expectInvalidOrIgnored, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const PUSH_OPERATIONS: Operation[] = [
   'CreateTaskPushNotificationConfig',
@@ -52,9 +53,21 @@ check(
 
 check(
   'push.assigns-config-id',
-  { rule: 'A config that is created without an id is given one.', '1.0': must('3.1.7'), given },
-  ({ steps: { second } }) => {
-    ensure(expect(second.answer).toSucceed().id, 'a config with an id', 'one without', second.answer);
+  { rule: 'Each config that is created without an id is given one of its own.', '1.0': must('3.1.7'), given },
+  ({ steps: { unnamed } }) => {
+    const accepted = unnamed.filter(({ answer }) => !refusesUrl(answer));
+    if (accepted.length === 0) throw new Untested('The agent takes no further config for a task that has one.');
+    const [one, other] = accepted.map(({ answer }) => {
+      const { id } = expect(answer).toSucceed();
+      ensure(id, 'a config with an id', 'one without', answer);
+      return id;
+    });
+    ensure(
+      one !== other,
+      'two configs',
+      `one id for both, ${quote(one)}, so that the second replaces the first`,
+      ...accepted.map(({ answer }) => answer),
+    );
   },
 );
 
@@ -64,17 +77,21 @@ check(
   ({ steps: { first, read, second, readSecond } }) => {
     expectConfig(read, first);
     if (readSecond) expectConfig(readSecond, second);
+    // Credentials may well be kept back, but the scheme is a setting like any other.
+    prefer(read.value?.authentication, "the config's authentication", 'a config without it', read, first.answer);
   },
 );
 
 check(
   'push.lists-configs',
   { rule: 'All configs of a task are listed.', '1.0': must('3.1.9'), '0.3': must('7.7'), given },
-  ({ steps: { first, second, listed } }) => {
+  ({ steps: { taskId, first, second, listed } }) => {
     const { configs = [], nextPageToken } = expect(listed).toSucceed();
     const missing = [first, second].find(
       ({ answer, sent }) => answer.value && !configs.some(({ url }) => url === sent.url),
     );
+    const stray = configs.find((config) => config.taskId && config.taskId !== taskId);
+    ensure(!stray, "only this task's configs", `one of the task ${quote(stray?.taskId)}`, listed);
     if (missing && nextPageToken) throw new Untested('The agent lists two configs on more than one page.');
     ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
   },
@@ -119,16 +136,17 @@ check(
 check(
   'push.rejects-unknown-config',
   { rule: 'Reading a config that does not exist is refused.', '1.0': must('3.1.8'), given },
-  ({ steps: { unknown } }) => {
-    expect(unknown).toBeRefusedWith('TaskNotFound');
-  },
+  ({ steps: { unknown, crossed } }) =>
+    each([unknown, ...(crossed ? [crossed] : [])], (answer) => expect(answer).toBeRefusedWith('TaskNotFound')),
 );
 
 check(
-  'push.rejects-config-without-url',
-  { rule: 'A config without a URL is refused as invalid.', '1.0': must('3.3.2'), '0.3': must('8.1'), given },
-  ({ steps: { withoutUrl } }) => {
+  'push.rejects-incomplete-config',
+  { rule: 'A config without a required field is refused as invalid.', '1.0': must('3.3.2'), '0.3': must('8.1'), given },
+  ({ steps: { withoutUrl, withoutScheme } }) => {
     expect(withoutUrl).toBeRefusedWith('InvalidParams');
+    // Such a config can still be delivered to, and section 5.7 only advises refusing it.
+    expectInvalidOrIgnored(withoutScheme);
   },
 );
 
@@ -140,6 +158,7 @@ check(
     '0.3': should('8.2'),
     when: [declares('pushNotifications'), mayWrite],
     given: { configs: optional(pushConfigs) },
+    may: MAY_SEE_A_TASK_ID,
   },
   async (stage) => {
     // A URL that the agent is known to take, or that could be what it refuses.
@@ -152,7 +171,7 @@ check(
       // Deleting must also be idempotent, and what was deleted may have been purged with its task.
       if (operation.startsWith('Delete'))
         prefer(answer.refusal, answer.link.binding.describe('TaskNotFound'), 'success', answer);
-      expect(answer).toBeRefusedWith('TaskNotFound');
+      await expectNotFound(stage, answer);
     });
   },
 );

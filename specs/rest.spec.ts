@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { check, must, should } from '../probes/checks/check.ts';
-import { each, ensure, expect } from '../probes/checks/expect.ts';
+import { describeAnswer, each, ensure, expect } from '../probes/checks/expect.ts';
 import { quote } from '../probes/json.ts';
 import { A2A_MEDIA_TYPE } from '../probes/protocol/operations.ts';
 import { acceptedMessage } from '../probes/scenarios/first-message.ts';
@@ -41,6 +42,25 @@ check(
       `an answer as ${A2A_MEDIA_TYPE}`,
       quote(contentType),
       carrier,
+    );
+  },
+);
+
+check(
+  'rest.cancels-without-body',
+  { rule: 'A cancellation needs no body, as its path says it all.', '1.0': should('11.3.2'), on },
+  async ({ agent }) => {
+    const bare = agent.with({ body: '', label: 'with no body' });
+    const [usual, answer] = await Promise.all([
+      agent.cancelTask({ id: randomUUID() }),
+      bare.cancelTask({ id: randomUUID() }),
+    ]);
+    ensure(
+      answer.refusal?.names.join() === usual.refusal?.names.join(),
+      describeAnswer(usual),
+      describeAnswer(answer),
+      answer,
+      usual,
     );
   },
 );

@@ -1,11 +1,19 @@
-import { isRefusedWith } from '../probes/agent/answer.ts';
+import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Errored, Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { contextIdIn, describeEvent, isActive, isAtRest, isTerminal, taskIdIn } from '../probes/protocol/types.ts';
+import {
+  contextIdIn,
+  describeEvent,
+  isActive,
+  isAtRest,
+  isTerminal,
+  taskIdIn,
+  type TaskPage,
+} from '../probes/protocol/types.ts';
 import { followUp } from '../probes/scenarios/conversation.ts';
 import { directMessage } from '../probes/scenarios/direct-message.ts';
 import { finishedTask, firstMessage, firstTask, NEEDS_ARTIFACT } from '../probes/scenarios/first-message.ts';
@@ -13,6 +21,9 @@ import { backgroundMessage, doomedMessage, tooQuick } from '../probes/scenarios/
 import { extraOf, SEND, takesText, taskOf, WAYS, type Turn } from '../probes/scenarios/sending.ts';
 import { streamedMessage } from '../probes/scenarios/streams.ts';
 import { CLEARLY_WAITED_MS } from './shared.ts';
+import { answeredTask } from '../probes/scenarios/dialogue.ts';
+import { poll } from '../probes/scenarios/following.ts';
+import { question } from '../probes/scenarios/waiting-task.ts';
 
 const streamedTurn = scenario({
   needs: [streamedMessage],
@@ -104,6 +115,22 @@ for (const way of WAYS) {
   );
 
   check(
+    `${area}.accepts-optional-fields`,
+    {
+      rule: 'A message may carry metadata, a declared media type, acceptedOutputModes and referenceTaskIds.',
+      '1.0': must('3.2.1'),
+      '0.3': must('7.1.1'),
+      given: { turn: isPlain ? doomedMessage : streamedTurn, next: optional(followUp[area]) },
+    },
+    ({ turn, next }) => {
+      expect(extraOf<'optionalFields'>(turn, 'optionalFields')).toSucceed(turn);
+      const referring = next?.turn.extras.reference;
+      // The task that it refers to may have been purged.
+      if (referring && !mayBe(referring.refusal, 'TaskNotFound')) expect(referring).toSucceed();
+    },
+  );
+
+  check(
     `${area}.ignores-unknown-fields`,
     {
       rule: 'Fields that the agent does not know are ignored.',
@@ -126,7 +153,49 @@ check(
   ({ direct: { turn } }) => {
     const result = expect(turn).toSucceed();
     ensure(result.message, 'a Message', describeEvent(result), turn);
+    ensure(result.message.messageId !== turn.messageId, 'a messageId of its own', "that of the client's message", turn);
   },
+);
+
+check(
+  'send.message-has-no-task-behind-it',
+  {
+    rule: 'An answer that is a Message names no task that is not there, and leaves none running.',
+    '1.0': should('4.1.4'),
+    given: { direct: directMessage.send },
+  },
+  async ({ agent, direct: { turn } }) => {
+    const { taskId: id, contextId } = relyOn(turn, 'send.answers-with-message').message ?? {};
+    const named = id ? await agent.getTask({ id }) : undefined;
+    if (named)
+      ensure(
+        !mayBe(named.refusal, 'TaskNotFound'),
+        'a taskId only if there is such a task',
+        'one that GetTask does not find',
+        turn,
+        named,
+      );
+    if (!contextId) return;
+    const isRunning = ({ value }: Answer<TaskPage>): boolean =>
+      value?.tasks.some((task) => task.contextId === contextId && isActive(task.status.state)) ?? false;
+    const listing = await poll(
+      agent,
+      () => agent.listTasks({ contextId }),
+      (answer) => !isRunning(answer),
+    );
+    ensure(!isRunning(listing), 'no task in progress in its context', 'one that stays so', turn, listing);
+  },
+);
+
+check(
+  'send.reads-null-as-unset',
+  {
+    rule: 'A field that is null counts as not set, as in ProtoJSON.',
+    '1.0': should('5.5'),
+    on: ['JSONRPC', 'HTTP+JSON'],
+    given: { turn: backgroundMessage },
+  },
+  ({ turn }) => expect(extraOf(turn, 'nullFields')).toSucceed(turn),
 );
 
 check(
@@ -135,11 +204,19 @@ check(
     rule: 'A blocking send returns only when the task is finished or waits for the client.',
     '1.0': must('3.2.2'),
     '0.3': should('7.1.1'),
-    given: { first: firstMessage, slow: optional(followUp.send) },
+    given: {
+      first: firstMessage,
+      slow: optional(followUp.send),
+      asked: optional(question.send),
+      answered: optional(answeredTask.send),
+    },
   },
-  async ({ first, slow }) => {
+  async ({ first, slow, asked, answered }) => {
+    if (asked) ensure(!asked.hungAt, 'an answer once the task waits for input', describeAnswer(asked), asked);
     relyOn(first, 'send.answers');
-    const turns = [first, slow?.turn].filter((turn): turn is Turn => turn?.value?.task !== undefined);
+    const turns = [first, slow?.turn, asked, answered?.turn].filter(
+      (turn): turn is Turn => turn?.value?.task !== undefined,
+    );
     if (turns.length === 0) taskOf(first, 'CONFORMANCE_PROMPT');
     await each(turns, (turn) => {
       ensure(!isActive(turn.value?.task?.status.state), 'a finished or interrupted task', describeAnswer(turn), turn);
@@ -157,7 +234,8 @@ check(
   ({ first: { turn, stored } }) => {
     const returned = turn.value?.task;
     if (!isAtRest(returned?.status.state)) throw blockedBy('send.blocks-by-default');
-    const kept = stored.value?.artifacts ?? [];
+    // A task that waited for a credential may have gone on by itself since.
+    const kept = (stored.value?.status.state === returned?.status.state && stored.value?.artifacts) || [];
     if (kept.length === 0) throw new Untested(NEEDS_ARTIFACT);
     const ids = new Set(returned?.artifacts?.map(({ artifactId }) => artifactId));
     const missing = kept.find(({ artifactId }) => !ids.has(artifactId));

@@ -1,38 +1,89 @@
-import type { Evidence } from '../probes/agent/answer.ts';
-import { ensure } from '../probes/checks/expect.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { Answer, Evidence } from '../probes/agent/answer.ts';
+import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { unlessGap, type Stage } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import type { Task } from '../probes/protocol/types.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import type { Artifact, Message, Part, Task } from '../probes/protocol/types.ts';
+import { firstTask } from '../probes/scenarios/first-message.ts';
+import { isDigest } from '../probes/wire/scalars.ts';
 
 /** A delay of this much, beyond the lag of other calls at the time, was the agent's own. Slow work takes a second. */
 export const CLEARLY_WAITED_MS = 600;
 
-/** What every operation and binding must agree on. Timestamps count to the millisecond, as gRPC's are read. */
-const aspectsOf = (task: Task): Record<string, unknown> => ({
-  id: task.id,
-  contextId: task.contextId || undefined,
-  state: task.status.state,
-  timestamp: task.status.timestamp && new Date(task.status.timestamp).toISOString(),
-  artifacts:
-    task.artifacts?.map(({ artifactId, parts }) => ({ artifactId, text: parts.map(({ text }) => text).join('') })) ??
-    [],
-  history: task.history?.map(({ messageId }) => messageId) ?? [],
+/** For a check that calls `expectNotFound`. */
+export const MAY_SEE_A_TASK_ID = [firstTask];
+
+/** Our made-up ids are UUIDs. An agent whose own ids have another form may call them invalid, as section 3.3.2 shows. */
+export async function expectNotFound({ play }: Stage, answer: Answer): Promise<void> {
+  const real = mayBe(answer.refusal, 'InvalidParams') ? await unlessGap(play(firstTask)) : undefined;
+  const usesUuids = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(real?.id ?? '');
+  expect(answer).toBeRefusedWith('TaskNotFound', { tolerating: usesUuids ? [] : ['InvalidParams'] });
+}
+
+/** Nothing if any of it is too long to have been kept, since chunks of it could not be put together. */
+export const textOf = (parts: Part[]): string | undefined =>
+  parts.some(({ text = '' }) => isDigest(text)) ? undefined : parts.map(({ text }) => text).join('');
+
+/** Text may be split into parts at any point, and a default may be written or left out. */
+const contentOf = ({ artifactId, name, parts }: Artifact, withText: boolean): unknown => ({
+  artifactId,
+  name: name ?? '',
+  text: withText && textOf(parts),
+  others: parts
+    .filter(({ text }) => text === undefined)
+    .map(({ url = '', raw = '', data, mediaType = '', filename = '' }) => ({
+      url,
+      raw: isDigest(raw) ? '' : Buffer.from(raw, 'base64').toString('hex'),
+      data: url || raw ? undefined : data,
+      mediaType,
+      filename,
+    })),
 });
 
-type Aspect = 'id' | 'contextId' | 'state' | 'timestamp' | 'artifacts' | 'history';
+/** What every operation and binding must agree on. Timestamps count to the millisecond, as gRPC's are read. */
+const aspectsOf = ({ id, contextId = '', status, artifacts = [], history = [] }: Task, withText: boolean) => ({
+  id,
+  contextId,
+  state: status.state,
+  timestamp: status.timestamp && new Date(status.timestamp).toISOString(),
+  'status message': status.message?.messageId ?? null,
+  artifacts: artifacts.map((artifact) => contentOf(artifact, withText)),
+  history: history.map(({ messageId }) => messageId),
+});
 
 export function ensureSameTask(
   actual: Task,
   expected: Task,
-  aspects: Aspect[],
+  aspects: (keyof ReturnType<typeof aspectsOf>)[],
   source: string,
   ...evidence: Evidence[]
 ): void {
-  const [got, wanted] = [aspectsOf(actual), aspectsOf(expected)];
+  const withText = [actual, expected].every(({ artifacts = [] }) =>
+    artifacts.every(({ parts }) => textOf(parts) !== undefined),
+  );
+  const [got, wanted] = [aspectsOf(actual, withText), aspectsOf(expected, withText)];
   for (const aspect of aspects) {
     // An unreadable value has failed a wire rule already, and a timestamp is optional.
-    const isMissing =
-      (aspect === 'timestamp' || aspect === 'state' || aspect === 'id') && !(got[aspect] && wanted[aspect]);
-    const agrees = isMissing || JSON.stringify(got[aspect]) === JSON.stringify(wanted[aspect]);
+    const isMissing = ['timestamp', 'state', 'id'].includes(aspect) && !(got[aspect] && wanted[aspect]);
+    const agrees = isMissing || isDeepStrictEqual(got[aspect], wanted[aspect]);
     ensure(agrees, `the ${aspect} that ${source} gave, ${quote(wanted[aspect])}`, quote(got[aspect]), ...evidence);
   }
+}
+
+/** For a historyLength of 1. What was added to the full history after the answer does not count against it. */
+export function ensureLatestOnly(history: Message[] = [], full: Message[] = [], ...evidence: Evidence[]): void {
+  ensure(history.length <= 1, 'at most 1 message', `${history.length} messages`, ...evidence);
+  const idAt = (index: number): string | undefined => full.at(index)?.messageId;
+  const isOldest = history[0] !== undefined && history[0].messageId === idAt(0) && idAt(0) !== idAt(-1);
+  ensure(!isOldest, 'the most recent message', 'the oldest', ...evidence);
+}
+
+/**
+ * For an optional setting that makes no sense. To bring it into range, or to take it for not set, leaves the request
+ * with its meaning, so that only warns.
+ */
+export function expectInvalidOrIgnored(answer: Answer): void {
+  prefer(answer.refusal, answer.link.binding.describe('InvalidParams'), describeAnswer(answer), answer);
+  expect(answer).toBeRefusedWith('InvalidParams');
 }

@@ -44,10 +44,15 @@ runCheck(
     );
     if (readable.length === 0) throw blockedBy('signature.is-well-formed');
     // Keys rotate, so one good signature is enough, and a few tries are all that a card gets.
-    for (const signature of readable.slice(0, 5)) {
-      const keys = await signingKeys(connection, protectedHeaderOf(signature));
-      if (await verifies(signature, served.card.served, keys)) return;
-    }
+    const tries = await Promise.allSettled(
+      readable
+        .slice(0, 5)
+        .map(async (signature) =>
+          verifies(signature, served.card.served, await signingKeys(connection, protectedHeaderOf(signature))),
+        ),
+    );
+    if (tries.some((result) => result.status === 'fulfilled' && result.value)) return;
+    for (const result of tries) if (result.status === 'rejected') throw result.reason;
     ensure(false, 'a signature that verifies under section 8.4.1 or 8.4.3', 'none that does', served);
   },
 );

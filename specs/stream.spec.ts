@@ -8,7 +8,7 @@ import { abandonedTask } from '../probes/scenarios/conversation.ts';
 import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { directMessage } from '../probes/scenarios/direct-message.ts';
 import { acceptedMessage } from '../probes/scenarios/first-message.ts';
-import { backgroundResult, tooQuick } from '../probes/scenarios/running-task.ts';
+import { backgroundResult, runningTask, tooQuick } from '../probes/scenarios/running-task.ts';
 import { offer, STREAM } from '../probes/scenarios/sending.ts';
 import { CLEARLY_WAITED_MS } from './shared.ts';
 
@@ -119,11 +119,12 @@ check(
     '1.0': must('3.3.4'),
     '0.3': should('7.2'),
     when: [lacks('streaming')],
-    given: { control: acceptedMessage.send },
+    given: { control: acceptedMessage.send, running: optional(runningTask) },
     messages: 1,
   },
   (stage) => {
-    const id = stage.control.value?.task?.id ?? stage.control.messageId;
+    // Best on a running task, since a finished one is refused with the same error anyway.
+    const id = stage.running?.id ?? stage.control.value?.task?.id ?? stage.control.messageId;
     const attempts = [offer(stage, STREAM, {}), stage.agent.attempt('SubscribeToTask', { id })];
     // With no task of ours to subscribe to, the agent may look for the task first.
     const tolerating = stage.control.value?.task ? [] : (['TaskNotFound'] as const);

@@ -3,14 +3,17 @@ import type { Answer } from '../probes/agent/answer.ts';
 import type { EventStream } from '../probes/agent/event-stream.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
-import { describeAnswer, ensure, expect } from '../probes/checks/expect.ts';
+import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { Skipped } from '../probes/outcomes.ts';
-import { describeEvent, isAtRest, type StreamEvent } from '../probes/protocol/types.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import { describeEvent, isActive, isAtRest, type StreamEvent } from '../probes/protocol/types.ts';
 import { abandonedTask } from '../probes/scenarios/conversation.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
 import { subscriptionWhileWaiting } from '../probes/scenarios/waiting-task.ts';
+import { CLEARLY_WAITED_MS, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const when = [declares('streaming')];
 
@@ -49,16 +52,55 @@ check(
     '1.0': must('3.1.6'),
     '0.3': must('7.9'),
     given: { abandoned: abandonedTask },
+    may: [subscribers],
   },
-  ({ abandoned: { stream, wasRunningAfterRefusal } }) => {
-    if (!stream || (stream.opening.refusal && !wasRunningAfterRefusal)) throw tooQuick();
-    expect(stream.opening).toSucceed();
+  async ({ play, abandoned: { stream, afterHangUp, wasRunningAfterRefusal } }) => {
+    if (!stream || (stream.hasFailedToOpen && !wasRunningAfterRefusal)) throw tooQuick();
+    if (
+      stream.hasFailedToOpen &&
+      !mayBe(stream.refusal, 'TaskNotFound') &&
+      (await unlessGap(play(subscribers)))?.second.hasFailedToOpen
+    ) {
+      throw new Untested('The agent serves one stream at a time, and may not have noticed the hang-up yet.');
+    }
+    const first = expect(stream.opening).toSucceed();
     ensure(
       isAtRest(stream.state),
       'events up to the end of the task',
       `none after ${describeEvent(stream.events.at(-1))}`,
       stream,
     );
+    const isStale =
+      first.task?.status.state === 'TASK_STATE_SUBMITTED' && afterHangUp.value?.status.state === 'TASK_STATE_WORKING';
+    prefer(!isStale, 'the Task as GetTask gave it just before', describeEvent(first), stream, afterHangUp);
+  },
+);
+
+check(
+  'subscribe.sends-events-as-they-happen',
+  {
+    rule: 'A subscriber gets the Task at once, and each update when it happens.',
+    '1.0': must('3.1.6'),
+    given: { watched: subscribers },
+  },
+  ({ connection, watched: { first: stream } }) => {
+    const [opening, last] = [stream.events[0], stream.events.at(-1)];
+    if (!opening || !last || !isActive(opening.task?.status.state) || !isAtRest(stream.state)) throw tooQuick(stream);
+    const { exchange } = stream;
+    const slack = CLEARLY_WAITED_MS + connection.lagDuring(exchange);
+    const waitedMs = Math.round(opening.at - exchange.startedAt);
+    ensure(
+      waitedMs < slack || last.at - opening.at > 100,
+      'the Task at once',
+      `it after ${waitedMs} ms, with the last event. Is a proxy buffering?`,
+      stream,
+    );
+    // By the agent's own clock two updates were far apart, and they arrived together.
+    const timed = updatesOf(stream).flatMap(({ statusUpdate, at }) =>
+      statusUpdate?.status.timestamp?.includes('.') ? [at - Date.parse(statusUpdate.status.timestamp)] : [],
+    );
+    const heldMs = Math.round((timed[0] ?? 0) - (timed.at(-1) ?? 0));
+    prefer(heldMs < slack, 'each update when it happens', `one ${heldMs} ms late. Is a proxy buffering?`, stream);
   },
 );
 
@@ -70,7 +112,7 @@ check(
     given: { both: subscribers },
   },
   ({ connection, both: { first, second, wasRunningAfterRefusal } }) => {
-    if (second.opening.refusal)
+    if (second.hasFailedToOpen)
       throw wasRunningAfterRefusal
         ? new Skipped('The agent serves one stream for a task at a time.')
         : tooQuick(second);
@@ -117,10 +159,14 @@ check(
 
 check(
   'subscribe.refuses-unknown-task',
-  { rule: 'Subscribing to a task that does not exist is refused.', '1.0': must('3.1.6'), '0.3': should('8.2'), when },
-  async ({ agent }) => {
-    expect(await agent.attempt('SubscribeToTask', { id: randomUUID() })).toBeRefusedWith('TaskNotFound');
+  {
+    rule: 'Subscribing to a task that does not exist is refused.',
+    '1.0': must('3.1.6'),
+    '0.3': should('8.2'),
+    when,
+    may: MAY_SEE_A_TASK_ID,
   },
+  async (stage) => expectNotFound(stage, await stage.agent.attempt('SubscribeToTask', { id: randomUUID() })),
 );
 
 function expectTask(opening: Answer<StreamEvent>, id: string): void {

@@ -8,6 +8,7 @@ import { acceptedMessage, finishedTask, firstTask } from '../probes/scenarios/fi
 import { emptyMessages, incompleteMessages, malformedMessages } from '../probes/scenarios/invalid-messages.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
 import { offer, WAYS } from '../probes/scenarios/sending.ts';
+import { ensureSameTask, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const INVALID = [
   ['rejects-empty-message', 'A message with no content is refused as invalid.', emptyMessages],
@@ -18,6 +19,7 @@ const INVALID = [
 for (const way of WAYS) {
   const { area } = way;
   const control = acceptedMessage[area];
+  const [section, legacySection] = area === 'send' ? ['3.1.1', '7.1'] : ['3.1.2', '7.2'];
 
   for (const [name, rule, messages] of INVALID) {
     check(
@@ -61,11 +63,12 @@ for (const way of WAYS) {
       '1.0': must('3.4.2'),
       '0.3': should('8.2'),
       given: { control },
+      may: MAY_SEE_A_TASK_ID,
       messages: 1,
     },
     async (stage) => {
       const options = { label: 'with an unknown taskId' };
-      expect(await offer(stage, way, { message: { taskId: randomUUID() }, options })).toBeRefusedWith('TaskNotFound');
+      await expectNotFound(stage, await offer(stage, way, { message: { taskId: randomUUID() }, options }));
     },
   );
 
@@ -73,17 +76,18 @@ for (const way of WAYS) {
     `${area}.rejects-finished-task`,
     {
       rule: 'A message to a task in a terminal state is refused.',
-      '1.0': must('3.1.1'),
-      '0.3': must('7.1'),
+      '1.0': must(section),
+      '0.3': must(legacySection),
       given: { control, finished: finishedTask },
       messages: 1,
     },
     async (stage) => {
       const { id: taskId, contextId } = stage.finished.task;
       const options = { label: 'to a finished task' };
-      expect(await offer(stage, way, { message: { taskId, contextId }, options })).toBeRefusedWith(
-        'UnsupportedOperation',
-      );
+      const turn = await offer(stage, way, { message: { taskId, contextId }, options });
+      expect(turn).toBeRefusedWith('UnsupportedOperation');
+      const after = await stage.agent.getTask({ id: taskId });
+      if (after.value) ensureSameTask(after.value, stage.finished.task, ['state'], 'the first send', after, turn);
     },
   );
 
@@ -91,7 +95,7 @@ for (const way of WAYS) {
     `${area}.rejects-unsupported-media-type`,
     {
       rule: 'A part of a media type that the agent does not support is refused as such.',
-      '1.0': must('3.1.1'),
+      '1.0': must(section),
       '0.3': should('8.2'),
       when: [
         appliesIf(

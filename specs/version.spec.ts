@@ -6,7 +6,7 @@ import { describeAnswer, each, ensure, expect } from '../probes/checks/expect.ts
 import type { Stage } from '../probes/checks/scenario.ts';
 import { Skipped } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { offeredOperations, onlyReads, paramsFor } from '../probes/scenarios/every-operation.ts';
+import { offeredOperations, paramsFor } from '../probes/scenarios/every-operation.ts';
 import { acceptedMessage, finishedTask } from '../probes/scenarios/first-message.ts';
 
 check(
@@ -48,15 +48,28 @@ check(
 
 check(
   'version.takes-none-for-0.3',
-  { rule: 'A request without a version asks for 0.3, so it is not served as 1.0.', '1.0': must('3.6.2') },
-  (stage) =>
-    each(offeredOperations(stage).filter(onlyReads), async (operation) => {
-      const answer = await stage.agent
-        .with({ version: null, label: 'with no A2A-Version' })
-        .attempt(operation, paramsFor(stage, operation));
-      // An interface that serves 0.3 too has no such method or route in that version.
+  {
+    rule: 'A request without a version asks for 0.3, so it is not served as 1.0.',
+    '1.0': must('3.6.2'),
+    given: { control: acceptedMessage.send },
+    messages: 2,
+  },
+  (stage) => {
+    const cases = [
+      ...offeredOperations(stage).map((operation) => ({ operation, version: null, label: 'with no A2A-Version' })),
+      ...['', '0.3'].map((version) => ({
+        operation: 'GetTask' as const,
+        version,
+        label: `with the A2A-Version "${version}"`,
+      })),
+    ];
+    return each(cases, async ({ operation, ...options }) => {
+      const answer = await stage.agent.with(options).attempt(operation, paramsFor(stage, operation));
+      // An interface that serves 0.3 too has no such method or route in that version, and says so in its terms.
       if (!mayBe(answer.refusal, 'MethodNotFound')) expectVersionRefused(answer);
-    }),
+      answer.exchange.notes.forget();
+    });
+  },
 );
 
 check(
@@ -71,6 +84,8 @@ check(
     const answer = await agent
       .with({ tenant: `a2a-probe-${randomUUID()}`, label: 'for an unknown tenant' })
       .getTask({ id });
+    // No A2A interface need be there at all.
+    answer.exchange.notes.forget();
     ensure(answer.refusal, 'a refusal', describeAnswer(answer), answer, stored);
   },
 );
@@ -87,6 +102,7 @@ async function expectServed(
   options: Parameters<Stage['agent']['with']>[0],
 ): Promise<void> {
   const answer = await handshake.repeat(agent.with(options));
+  if (answer.refusal && !answer.refusal.named) answer.exchange.notes.forget();
   const kindOf = ({ refusal }: Answer): string => refusal?.names.join() ?? 'success';
   const expected = handshake.answer.refusal ? agent.link.binding.describe('TaskNotFound') : 'success';
   ensure(

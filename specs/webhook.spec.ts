@@ -1,29 +1,49 @@
+import type { Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares, hasReceiver } from '../probes/checks/conditions.ts';
-import { blockedBy, each, ensure, expect, expectTraffic, prefer } from '../probes/checks/expect.ts';
-import { scenario } from '../probes/checks/scenario.ts';
+import { blockedBy, each, ensure, expect, expectTraffic, prefer, relyOn } from '../probes/checks/expect.ts';
+import { scenario, type Stage } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { describeEvent, isAtRest, statusIn, taskIdIn, type PushConfig } from '../probes/protocol/types.ts';
+import {
+  contextIdIn,
+  describeEvent,
+  isAtRest,
+  isTerminal,
+  statusIn,
+  taskIdIn,
+  type PushConfig,
+  type Task,
+} from '../probes/protocol/types.ts';
+import { canceledTask } from '../probes/scenarios/canceled-task.ts';
 import { followUp } from '../probes/scenarios/conversation.ts';
+import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { awaitRest } from '../probes/scenarios/following.ts';
-import { openWebhook, refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
+import {
+  awaitOutcomes,
+  notificationsOf,
+  openWebhook,
+  refusesUrl,
+  relyOnConfig,
+  tellsOutcome,
+  urlRefused,
+  webhookOnTheWay,
+  type Registered,
+} from '../probes/scenarios/push-configs.ts';
 import { webhookDelivery } from '../probes/scenarios/running-task.ts';
 import { extraOf, taskOf, WAYS } from '../probes/scenarios/sending.ts';
 import type { Delivery } from '../probes/webhooks.ts';
 
 const NOTHING_CAME =
-  'none within the grace period. If the agent cannot reach this machine, set CONFORMANCE_WEBHOOK_URL';
-
-const tellsOutcome = ({ event }: Delivery): boolean => isAtRest(statusIn(event)?.state);
+  'none within the grace period. If the agent cannot reach this receiver, or will not call a private address, set CONFORMANCE_WEBHOOK_URL';
 
 /** The configs that got at least one notification. */
 const delivered = scenario({
   needs: [webhookDelivery],
   async run({ play }) {
     const played = await play(webhookDelivery);
-    const kept = played.kept.filter(({ webhook }) => webhook.deliveries.length > 0);
+    const kept = played.kept.filter((config) => notificationsOf(config).length > 0);
     if (kept.length === 0) throw blockedBy('webhook.is-delivered');
-    return { ...played, kept, deliveries: kept.flatMap(({ webhook }) => webhook.deliveries) };
+    return { ...played, kept, notifications: kept.flatMap(notificationsOf) };
   },
 });
 
@@ -32,36 +52,45 @@ check(
   {
     rule: "Each of a task's webhooks is called when the task changes.",
     '1.0': must('4.3.3'),
-    '0.3': should('9.5'),
+    '0.3': should('7.5'),
     given: { played: webhookDelivery },
   },
-  ({ played: { kept, stored } }) =>
-    each(kept, ({ webhook: { deliveries }, answer }) => {
-      ensure(deliveries.length > 0, 'a notification', NOTHING_CAME, answer, stored);
-      // One attempt is all that the spec demands in so many words.
-      const isReadable = deliveries.some(({ event }) => taskIdIn(event));
-      prefer(
-        !isReadable || deliveries.some(tellsOutcome),
-        "a notification of the task's end",
-        `none after ${describeEvent(deliveries.at(-1)?.event)}`,
-        answer,
-        stored,
-      );
-    }),
+  ({ played: { kept, stored } }) => each(kept, (config) => ensureNotified(config, stored)),
+);
+
+check(
+  'webhook.is-delivered-on-cancel',
+  {
+    rule: 'A webhook hears that its task was canceled.',
+    '1.0': must('4.3.3'),
+    given: { webhookOnTheWay, canceled: canceledTask },
+  },
+  (stage) => expectNotified(stage, stage.canceled.config, stage.canceled.answer),
+);
+
+check(
+  'webhook.is-delivered-in-next-turn',
+  {
+    rule: 'A config that is made while a task waits for input is used when the task goes on.',
+    '1.0': must('3.1.7'),
+    given: { webhookOnTheWay, answered: answeredTask.send },
+  },
+  (stage) => {
+    const { config, turn } = stage.answered;
+    if (!isAtRest(relyOn(turn, 'send.continues-waiting-task').task?.status.state))
+      throw blockedBy('send.blocks-by-default');
+    return expectNotified(stage, config, turn);
+  },
 );
 
 check(
   'webhook.body-is-a-stream-response',
   {
-    rule: 'A notification is a POST of one valid StreamResponse about the task.',
+    rule: 'A notification is a POST of one valid StreamResponse that is true of the task.',
     '1.0': must('4.3.3'),
     given: { delivered },
   },
-  async ({ delivered: { id, deliveries } }) => {
-    await expectTraffic(deliveries, 'envelope', 'media-type', 'schema', 'field-names', 'enum-names', 'timestamps');
-    const stray = deliveries.find(({ event }) => (taskIdIn(event) ?? id) !== id);
-    if (stray) ensure(false, `the task ${quote(id)}`, quote(taskIdIn(stray.event)), stray);
-  },
+  ({ delivered: { id, notifications, stored } }) => ensureBodies(notifications, stored.value ?? { id }),
 );
 
 check(
@@ -72,7 +101,7 @@ check(
     '0.3': should('6.9'),
     given: { delivered },
   },
-  ({ delivered: { kept } }) => each(kept, ({ webhook, sent }) => ensureCredentials(webhook.deliveries, sent)),
+  ({ delivered: { kept } }) => each(kept, (config) => ensureCredentials(notificationsOf(config), config.sent)),
 );
 
 check(
@@ -84,9 +113,9 @@ check(
     given: { delivered },
     phase: 'late',
   },
-  ({ delivered: { deleted, deletion, deliveries } }) => {
+  ({ delivered: { deleted, deletion, notifications } }) => {
     if (!deletion || deletion.refusal) throw blockedBy('push.deletes-config');
-    if (!deliveries.some(tellsOutcome)) throw blockedBy('webhook.is-delivered');
+    if (!notifications.some(tellsOutcome)) throw blockedBy('webhook.is-delivered');
     // The task was seen running after the deletion, so its end cannot have been on its way already.
     const late = deleted.webhook.deliveries.find(tellsOutcome);
     if (late) ensure(false, 'no notification after the deletion', describeEvent(late.event), deletion, late);
@@ -94,43 +123,85 @@ check(
 );
 
 for (const { area } of WAYS) {
-  const withConfig = scenario({
-    needs: [followUp[area]],
-    async run(stage) {
-      const sent = await stage.play(followUp[area]);
-      // Says why there is no receiver, if there is none.
-      if (!sent.webhook) await openWebhook(stage);
-      return sent;
-    },
-  });
-
   check(
     `webhook.follows-config-in-${area}`,
     {
       rule: 'A push config inside a message is used for the task that it starts.',
       '1.0': must('3.2.2'),
+      // In 0.3 it is for updates after the answer, and a blocking send leaves none.
+      '0.3': area === 'stream' ? should('7.1.1') : undefined,
       when: [declares('pushNotifications'), hasReceiver],
-      given: { sent: withConfig },
+      given: { sent: followUp[area] },
     },
-    async ({ agent, sent: { turn, webhook, config } }) => {
+    async (stage) => {
+      const {
+        agent,
+        sent: { turn, config },
+      } = stage;
+      // Opening one says why there is no receiver, if there is none.
+      const webhook = stage.sent.webhook ?? (await openWebhook(stage));
       const carrier = extraOf(turn, 'pushConfig');
-      if (refusesUrl(carrier) || !webhook || !config) throw urlRefused(carrier);
+      if (refusesUrl(carrier) || !config) throw urlRefused(carrier);
       expect(carrier).toSucceed(turn);
-      const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
-      const firstDelivery = webhook.until(() => webhook.deliveries.length > 0);
+      const { id, contextId, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
+      const notifications = (): Delivery[] => notificationsOf({ webhook, answer: turn });
       if (!isAtRest(status.state)) await awaitRest(agent, id);
-      ensure(await agent.withinGrace(firstDelivery), 'a notification', NOTHING_CAME, turn);
-      ensureCredentials(webhook.deliveries, config);
+      ensure(
+        await agent.withinGrace(webhook.until(() => notifications().length > 0)),
+        'a notification',
+        NOTHING_CAME,
+        turn,
+      );
+      ensureCredentials(notifications(), config);
+      await ensureBodies(notifications(), { id, contextId });
     },
   );
 }
 
-function ensureCredentials(deliveries: Delivery[], { authentication }: PushConfig): void {
+async function expectNotified(stage: Stage, config: Registered | undefined, change: Answer): Promise<void> {
+  if (!config) await openWebhook(stage);
+  if (!config) throw blockedBy('push.creates-config');
+  relyOnConfig(config);
+  await awaitOutcomes(stage, [config]);
+  ensureNotified(config, change);
+}
+
+function ensureNotified(config: Registered, change: Answer): void {
+  const notifications = notificationsOf(config);
+  ensure(notifications.length > 0, 'a notification', NOTHING_CAME, config.answer, change);
+  // One attempt is all that the spec demands in so many words.
+  const isReadable = notifications.some(({ event }) => taskIdIn(event));
+  const last = describeEvent(notifications.at(-1)?.event);
+  prefer(
+    !isReadable || notifications.some(tellsOutcome),
+    "a notification of the task's end",
+    `none after ${last}`,
+    config.answer,
+    change,
+  );
+}
+
+async function ensureBodies(notifications: Delivery[], task: Partial<Task>): Promise<void> {
+  await expectTraffic(notifications, 'envelope', 'media-type', 'schema', 'field-names', 'enum-names', 'timestamps');
+  for (const notification of notifications) {
+    const { event } = notification;
+    const state = statusIn(event)?.state;
+    const facts = [
+      ['task', task.id, taskIdIn(event)],
+      ['context', task.contextId, contextIdIn(event)],
+      ['state', task.status?.state, isTerminal(state) ? state : undefined],
+    ];
+    for (const [name = '', truth, told] of facts)
+      ensure(!truth || !told || truth === told, `the ${name} ${quote(truth)}`, quote(told), notification);
+  }
+}
+
+function ensureCredentials(notifications: Delivery[], { authentication }: PushConfig): void {
   const { scheme = '', credentials = '' } = authentication ?? {};
-  for (const delivery of deliveries) {
-    const { authorization } = delivery.exchange.request.headers;
+  for (const notification of notifications) {
+    const { authorization } = notification.exchange.request.headers;
     const [sentScheme = '', sentCredentials] = authorization?.split(/ +/) ?? [];
     const isRight = sentScheme.toLowerCase() === scheme.toLowerCase() && sentCredentials === credentials;
-    ensure(isRight, `Authorization: ${scheme} and the config's credentials`, quote(authorization), delivery);
+    ensure(isRight, `Authorization: ${scheme} and the config's credentials`, quote(authorization), notification);
   }
 }

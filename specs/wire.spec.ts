@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isRefusedWith } from '../probes/agent/answer.ts';
 import { check, HTTP_BINDINGS, must, should, type Requirement } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
-import { expectTraffic } from '../probes/checks/expect.ts';
+import { ensure, expectTraffic } from '../probes/checks/expect.ts';
 import { letFinish, scenario, type Condition } from '../probes/checks/scenario.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { firstTask } from '../probes/scenarios/first-message.ts';
@@ -79,14 +79,14 @@ wireCheck('wire.artifact-ids-are-unique', ['artifact-ids'], {
 
 wireCheck('wire.bodies-have-json-media-type', ['media-type'], {
   rule: 'A JSON body says so in its Content-Type.',
-  '1.0': must('9.1'),
+  '1.0': must('9.1', { 'HTTP+JSON': '11.1' }),
   '0.3': must('3.2.1'),
   on: HTTP_BINDINGS,
 });
 
 wireCheck('wire.streams-are-server-sent-events', ['framing'], {
   rule: 'A stream is Server-Sent Events with one JSON value in each.',
-  '1.0': must('11.7'),
+  '1.0': must('11.7', { JSONRPC: '9.4.2' }),
   '0.3': must('3.3.1'),
   on: HTTP_BINDINGS,
   when: [declares('streaming')],
@@ -113,7 +113,7 @@ wireCheck('wire.errors-have-their-status', ['error-status'], {
 const errorInfo = "Each of A2A's errors has an ErrorInfo with its reason and the domain a2a-protocol.org.";
 wireCheck('wire.errors-have-error-info', ['error-info'], {
   rule: errorInfo,
-  '1.0': must('11.6'),
+  '1.0': must('11.6', { GRPC: '10.6' }),
   on: ['HTTP+JSON', 'GRPC'],
 });
 wireCheck('wire.jsonrpc-errors-have-error-info', ['error-info'], {
@@ -121,3 +121,25 @@ wireCheck('wire.jsonrpc-errors-have-error-info', ['error-info'], {
   '1.0': should('9.5'),
   on: ['JSONRPC'],
 });
+
+const HALF_HOUR_MS = 30 * 60_000;
+
+check(
+  'wire.timestamps-are-utc',
+  {
+    rule: 'A timestamp that ends in Z is in UTC, not in local time.',
+    '1.0': must('5.6.1'),
+    given: { first: firstTask },
+  },
+  ({ first: { turn } }) => {
+    const { timestamp } = turn.value?.task?.status ?? {};
+    if (!timestamp) throw new Untested('Needs a task with a timestamp, and the agent gives none.');
+    const { response, answeredAt = 0 } = turn.exchange;
+    const now = Date.parse(response?.headers.date ?? '') || performance.timeOrigin + answeredAt;
+    // A clock may be wrong by any amount. Only a time zone is wrong by whole half hours.
+    const halfHours = (Date.parse(timestamp) - now) / HALF_HOUR_MS;
+    const zone = Math.round(halfHours);
+    const isLocal = zone !== 0 && Math.abs(zone) <= 28 && Math.abs(halfHours - zone) * HALF_HOUR_MS < 10_000;
+    ensure(!isLocal, `about ${new Date(now).toISOString()}`, timestamp, turn);
+  },
+);

@@ -38,6 +38,8 @@ describe.concurrent('a named fault trips its checks', () => {
     const runs = [...agents].map((agent) =>
       probeDummy(modifiersNamed(agent === 'plain' ? [] : [agent], [name]), {
         only: fault.trips,
+        // What is held back for longer than the grace period is missing, which is another fault.
+        ...(name.endsWith('-buffered') && { graceMs: 5000 }),
         requireVersion: agent === 'only-0.3' ? '0.3' : '1.0',
       }),
     );

@@ -8,19 +8,26 @@ import { noAnswer, type Answer } from './answer.ts';
 import { EventStream } from './event-stream.ts';
 import type { CallOptions, Link, Request } from './link.ts';
 
+type Options = CallOptions & Pick<Request, 'signal' | 'onAttempt'>;
+
 /** One interface of the agent, as checks and scenarios call it: in operations, whatever the binding and version. */
 export class Agent {
   readonly link: Link;
-  readonly #options: CallOptions;
+  readonly #options: Options;
 
-  constructor(link: Link, options: CallOptions = {}) {
+  constructor(link: Link, options: Options = {}) {
     this.link = link;
     this.#options = options;
   }
 
   /** The same agent, called differently: as another caller, with another version, in a hurry. */
-  with(options: CallOptions): Agent {
+  with(options: Options): Agent {
     return new Agent(this.link, { ...this.#options, ...options });
+  }
+
+  /** The same agent, called as the owner and in the usual way. */
+  plain(): Agent {
+    return new Agent(this.link);
   }
 
   getTask(params: JsonObject): Promise<Answer<Task>> {
@@ -38,19 +45,23 @@ export class Agent {
   async call<Name extends UnaryOperation>(operation: Name, params: JsonObject): Promise<Answer<Results[Name]>> {
     let exchange: Exchange | undefined;
     let first: Answer | undefined;
-    const request = { ...this.#request(operation, params), onAttempt: (current: Exchange) => (exchange = current) };
+    const onAttempt = (current: Exchange): void => {
+      exchange = current;
+      this.#options.onAttempt?.(current);
+    };
+    const request = { ...this.#request(operation, params), onAttempt };
     await this.link.send(request, (answer) => (first ??= answer));
     return (first ?? { exchange, link: this.link, refusal: noAnswer('no result') }) as Answer<Results[Name]>;
   }
 
-  /** Resolves with the stream's first event or its refusal. A subscription that stays silent is given up on. */
+  /** Resolves with the stream's first event or its refusal. A subscription that stays silent is not waited for. */
   async open(operation: StreamOperation, params: JsonObject): Promise<EventStream> {
     const isSubscription = operation === 'SubscribeToTask';
     const httpMethod = this.#options.httpMethod ?? (isSubscription ? await this.#subscribeVerb() : undefined);
     const stream = new EventStream(this.link, { ...this.#request(operation, params), httpMethod });
     await stream.requested();
     if (!isSubscription) await stream.opened();
-    else if (!(await this.withinGrace(stream.opened()))) stream.hangUp();
+    else if (!(await this.withinGrace(stream.opened())) && this.link.dialect.opensWithTask) stream.hangUp();
     return stream;
   }
 

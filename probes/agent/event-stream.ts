@@ -52,6 +52,11 @@ export class EventStream extends Watched {
     return { ...evidence, refusal: this.refusal ?? noAnswer(silence) };
   }
 
+  /** It is over, or was refused, and brought no event. */
+  get hasFailedToOpen(): boolean {
+    return this.events.length === 0 && (this.refusal !== undefined || this.end !== undefined);
+  }
+
   hangUp(): void {
     this.end ??= 'hung up';
     this.#hangUp.abort();

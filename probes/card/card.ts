@@ -30,6 +30,8 @@ export interface Card {
   inputModes: string[];
   outputModes: string[];
   skillIds: string[];
+  /** Each field, apart from the interfaces, that should hold a URL, and what it holds. */
+  links: [string, string][];
   schemeNames: string[];
   /** The schemes that the agent's and its skills' requirements name. */
   requiredSchemeNames: string[];
@@ -79,6 +81,21 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
     inputModes: [...texts(card.defaultInputModes), ...modes('inputModes')],
     outputModes: [...texts(card.defaultOutputModes), ...modes('outputModes')],
     skillIds: skills.map(({ id }) => asText(id)),
+    links: [
+      ...[
+        card,
+        asObject(card.provider),
+        ...details,
+        ...details.flatMap(({ flows }) => objects(Object.values(asObject(flows)))),
+      ]
+        .flatMap((holder) =>
+          Object.entries(holder).filter(
+            ([name, value]) => (name.endsWith('Url') || (name === 'url' && holder !== card)) && value !== '',
+          ),
+        )
+        .map(([name, value]): [string, string] => [name, asText(value)]),
+      ...objects(capabilities.extensions).map(({ uri }): [string, string] => ["an extension's uri", asText(uri)]),
+    ],
     schemeNames: Object.keys(asObject(card.securitySchemes)),
     requiredSchemeNames: [...requirements, ...skills.flatMap(requirementsOf)].flat(),
     requiresCredential: requirements.length > 0 && requirements.every((names) => names.length > 0),

@@ -8,9 +8,15 @@ import type { Condition, Needs, RunStage, Scenario, Stage } from './scenario.ts'
 export interface Requirement {
   level: 'MUST' | 'SHOULD';
   section: string;
+  /** Where a binding's own chapter has the rule. */
+  sectionOn?: Partial<Record<BindingName, string>>;
 }
 
-export const must = (section: string): Requirement => ({ level: 'MUST', section });
+export const must = (section: string, sectionOn?: Requirement['sectionOn']): Requirement => ({
+  level: 'MUST',
+  section,
+  sectionOn,
+});
 export const should = (section: string): Requirement => ({ level: 'SHOULD', section });
 
 export const HTTP_BINDINGS: BindingName[] = ['JSONRPC', 'HTTP+JSON'];

@@ -16,6 +16,7 @@ const ANCHORS: Record<Version, Record<string, string | undefined>> = {
     '3.1.9': 'list-push-notification-configs',
     '3.1.10': 'delete-push-notification-config',
     '3.1.11': 'get-extended-agent-card',
+    '3.2.1': 'sendmessagerequest',
     '3.2.2': 'sendmessageconfiguration',
     '3.2.4': 'history-length-semantics',
     '3.3.1': 'idempotency',
@@ -76,6 +77,7 @@ const ANCHORS: Record<Version, Record<string, string | undefined>> = {
     '10.6': 'error-handling',
     '11.1': 'protocol-requirements',
     '11.2': 'service-parameter-transmission',
+    '11.3.2': 'task-operations',
     '11.4': 'requestresponse-format',
     '11.5': 'query-parameter-naming-for-request-parameters',
     '11.6': 'error-handling',
@@ -124,7 +126,6 @@ const ANCHORS: Record<Version, Record<string, string | undefined>> = {
     '7.10': 'agentgetauthenticatedextendedcard',
     '8.1': 'standard-json-rpc-errors',
     '8.2': 'a2a-specific-errors',
-    '9.5': 'push-notification-setup-and-usage',
     '11.1.5': 'data-format-compliance',
   },
 };

@@ -49,6 +49,7 @@ interface Matchers<T> {
   toSucceed(...context: Evidence[]): T;
   /** The errors in `tolerating` only warn. */
   toBeRefusedWith(name: ErrorName, options?: { tolerating?: ErrorName[] }): void;
+  /** With any error but a crash. */
   toBeRefused(): void;
 }
 
@@ -70,7 +71,8 @@ export function expect<A extends Answer>(answer: A): Matchers<ValueOf<A>> {
       throw new Violation(expected, describeAnswer(answer), [answer.exchange], isTolerated);
     },
     toBeRefused() {
-      ensure(answer.refusal?.names.length, 'an error', describeAnswer(answer), answer);
+      const isRefusal = answer.refusal?.names.some((name) => name !== 'Internal' && name !== 'InvalidAgentResponse');
+      ensure(isRefusal, 'a refusal', describeAnswer(answer), answer);
     },
   };
 }

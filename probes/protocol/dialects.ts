@@ -19,6 +19,8 @@ export interface Dialect {
   hasErrorDetails: boolean;
   /** Where 1.0 asks for one of these errors, this version asks only for an error. */
   unnamedErrors: ErrorName[];
+  /** A subscription owes its first event at once. Otherwise it may be silent until something happens. */
+  opensWithTask: boolean;
   /** Whether the spec says what a webhook's body is. */
   definesWebhookBody: boolean;
 }
@@ -31,6 +33,7 @@ const current: Dialect = {
   extensionsHeader: 'A2A-Extensions',
   hasErrorDetails: true,
   unnamedErrors: [],
+  opensWithTask: true,
   definesWebhookBody: true,
 };
 
@@ -42,6 +45,7 @@ const legacy: Dialect = {
   extensionsHeader: 'X-A2A-Extensions',
   hasErrorDetails: false,
   unnamedErrors: ['UnsupportedOperation'],
+  opensWithTask: false,
   definesWebhookBody: false,
 };
 
@@ -85,7 +89,13 @@ function legacyPart({ raw, mediaType, ...part }: JsonObject): JsonObject {
 
 function legacyPushConfig({ authentication, ...config }: JsonObject): JsonObject {
   if (!isObject(authentication)) return config;
-  return { ...config, authentication: { schemes: [authentication.scheme], credentials: authentication.credentials } };
+  return {
+    ...config,
+    authentication: {
+      schemes: authentication.scheme && [authentication.scheme],
+      credentials: authentication.credentials,
+    },
+  };
 }
 
 function readLegacy(type: string, result: unknown, notes: WireNotes): unknown {

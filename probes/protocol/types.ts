@@ -23,6 +23,11 @@ export const isAtRest = isAmong([...TERMINAL_STATES, ...INTERRUPTED_STATES]);
 
 export interface Part {
   text?: string;
+  raw?: string;
+  url?: string;
+  data?: unknown;
+  mediaType?: string;
+  filename?: string;
 }
 
 export interface Message {
@@ -35,6 +40,7 @@ export interface Message {
 
 export interface Artifact {
   artifactId: string;
+  name?: string;
   parts: Part[];
 }
 

@@ -4,6 +4,7 @@ import { isActive } from '../protocol/types.ts';
 import { awaitRest, confirmKept, follow } from './following.ts';
 import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { doomedTask, startRunning, tooQuick } from './running-task.ts';
+import { registerIfWanted } from './push-configs.ts';
 
 /** The owner's attempt to cancel a running task, watched by a subscriber where the agent streams. */
 export const cancellation = scenario({
@@ -13,9 +14,11 @@ export const cancellation = scenario({
     const doomed = await stage.play(doomedTask);
     const id = (await hasIntruderMoved(stage, intrusionOn.running)) ? await startRunning(stage) : doomed.id;
     const agent = stage.agent.with({ urgent: true });
-    const [before, opened] = await Promise.all([
+    const canWatch = stage.card.capabilities.streaming && agent.link.dialect.opensWithTask;
+    const [before, opened, config] = await Promise.all([
       agent.getTask({ id }),
-      stage.card.capabilities.streaming ? agent.open('SubscribeToTask', { id }) : undefined,
+      canWatch ? agent.open('SubscribeToTask', { id }) : undefined,
+      registerIfWanted(stage, id),
     ]);
     const stream = opened?.opening.value && opened;
     try {
@@ -23,7 +26,7 @@ export const cancellation = scenario({
       const after = await agent.getTask({ id });
       if (answer.refusal && !isActive(after.value?.status.state)) throw tooQuick(answer);
       const stored = answer.refusal ? after : stream ? await follow(agent, id, [stream]) : await awaitRest(agent, id);
-      return { id, before, answer, after, stored, stream: answer.refusal ? undefined : stream };
+      return { id, before, answer, after, stored, config, stream: answer.refusal ? undefined : stream };
     } finally {
       opened?.hangUp();
     }

@@ -124,7 +124,9 @@ function insistOnCatalog({ status, exchange }: Listing): void {
     );
   }
   if (status === 401 || status === 403)
-    throw new NotRun('The catalog refused the credential. Check CONFORMANCE_AUTH_TOKEN.', [exchange]).about('credential');
+    throw new NotRun('The catalog refused the credential. Check CONFORMANCE_AUTH_TOKEN.', [exchange]).about(
+      'credential',
+    );
 }
 
 /** Three entries are made, listed by everyone, one is unpublished, and all are deleted. */

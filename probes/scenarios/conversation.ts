@@ -1,5 +1,6 @@
 import { scenario, unlessGap, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
+import { mayBe } from '../protocol/errors.ts';
 import { contextIdIn, isAtRest, type Task } from '../protocol/types.ts';
 import type { Webhook } from '../webhooks.ts';
 import { acceptedMessage, finishedTask } from './first-message.ts';
@@ -24,14 +25,21 @@ export const followUp = perWay((way) =>
   scenario({
     when: way.when,
     needs: [acceptedMessage.send],
-    messages: 3,
+    messages: 4,
     async run(stage) {
       const first = await stage.play(acceptedMessage.send);
       const contextId = first.value && contextIdIn(first.value);
       const { draft: pushConfig, ...push } = await inlineConfig(stage);
-      const base = { prompt: stage.settings.promptWorking, configuration: { historyLength: 0 } };
+      const base = {
+        prompt: stage.settings.promptWorking,
+        configuration: { historyLength: 0, returnImmediately: false },
+      };
       const context = contextId ? { message: { contextId } } : undefined;
-      const turn = await sendWithExtras(stage, way, base, { pushConfig, context });
+      const firstId = first.value?.task?.id;
+      const reference = firstId
+        ? { message: { referenceTaskIds: [firstId] }, options: { label: 'with referenceTaskIds' } }
+        : undefined;
+      const turn = await sendWithExtras(stage, way, base, { pushConfig, context, reference });
       turn.stream?.hangUp();
       return { turn, first, contextId, ...push };
     },
@@ -48,8 +56,8 @@ export const abandonedTask = scenario({
     const afterHangUp = await urgent.getTask({ id });
     if (isAtRest(afterHangUp.value?.status.state)) return { turn, id, afterHangUp, stored: afterHangUp };
     const stream = await urgent.open('SubscribeToTask', { id });
-    const wasRunningAfterRefusal = stream.opening.refusal && (await isStillRunning(agent, id));
-    const stored = stream.opening.refusal ? await awaitRest(agent, id) : await follow(agent, id, [stream]);
+    const wasRunningAfterRefusal = stream.hasFailedToOpen && (await isStillRunning(agent, id));
+    const stored = stream.hasFailedToOpen ? await awaitRest(agent, id) : await follow(agent, id, [stream]);
     stream.hangUp();
     return { turn, id, afterHangUp, stored, stream, wasRunningAfterRefusal };
   },
@@ -74,10 +82,11 @@ export const conversation = scenario({
     const tasks = [first.task, ...others].filter(
       (task): task is Task => task !== undefined && task.contextId === contextId,
     );
+    if (mayBe(first.stored.refusal, 'TaskNotFound')) await confirmKept(agent, first.id);
     const ids = [...new Set(tasks.map(({ id }) => id))];
     if (!contextId || ids.length < 2)
       throw new Untested('Needs two tasks in one context, and the agent does not continue one.');
-    return { contextId, ids };
+    return { contextId, ids, tasks };
   },
   async confirm({ ids }, { agent }) {
     await Promise.all(ids.map((id) => confirmKept(agent, id)));

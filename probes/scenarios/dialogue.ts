@@ -7,6 +7,7 @@ import { configsWhileWaiting } from './push-lifecycle.ts';
 import { offer, perWay, send, SEND } from './sending.ts';
 import { followTurn } from './streams.ts';
 import { listingWhileWaiting, startWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
+import { registerIfWanted } from './push-configs.ts';
 
 /** The waiting task once all else that needs it to wait is over, or a new one if a second user could move it on. */
 const taskToAnswer = perWay((way) =>
@@ -47,12 +48,13 @@ export const answeredTask = perWay((way) =>
       const mismatch = mismatchedContext[way.area];
       const waiting = await (wants(mismatch) ? (await play(mismatch)).stillWaiting() : play(taskToAnswer[way.area]));
       const { id: taskId } = waiting;
+      const config = way === SEND ? await registerIfWanted(stage, taskId) : undefined;
       const options = { label: 'to a waiting task, by its taskId alone', urgent: true };
       const turn = await send(stage, way, { message: { taskId }, configuration: { historyLength: 1 }, options });
       const followed = await followTurn(stage, turn);
       const hasRested = isAtRest(turn.value?.task?.status.state);
       const stored = followed?.stored ?? (hasRested ? await readBack(agent, taskId) : undefined);
-      return { waiting, turn, followed, stored };
+      return { waiting, turn, followed, stored, config };
     },
   }),
 );

@@ -3,35 +3,59 @@ import type { Answer } from '../agent/answer.ts';
 import type { EventStream } from '../agent/event-stream.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
-import { isActive, isAtRest, isTerminal, type Task } from '../protocol/types.ts';
+import { isActive, isAtRest, isTerminal, type Task, type TaskPage } from '../protocol/types.ts';
 import { TimedOut } from '../transport/failures.ts';
 
 const FIRST_POLL_MS = 25;
 const FIRST_POLL_BESIDE_STREAM_MS = 500;
 const LONGEST_POLL_MS = 2000;
 
-/** Polls until the task is no longer active or cannot be read, for at most `patienceMs`. */
-async function poll(agent: Agent, id: string, patienceMs: number): Promise<Answer<Task>> {
+/** Asks again, ever less often, until the answer will do or `patienceMs` is over. */
+export async function poll<T>(
+  agent: Agent,
+  ask: () => Promise<T>,
+  willDo: (answer: T) => boolean,
+  patienceMs = agent.link.connection.settings.graceMs,
+): Promise<T> {
   const startedAt = performance.now();
   for (;;) {
-    const stored = await agent.getTask({ id });
+    const answer = await ask();
     const waitedMs = performance.now() - startedAt;
-    if (!isActive(stored.value?.status.state) || waitedMs > patienceMs) return stored;
+    if (willDo(answer) || waitedMs > patienceMs) return answer;
     await agent.link.line.within(Math.min(FIRST_POLL_MS + waitedMs / 8, LONGEST_POLL_MS));
   }
 }
 
+const isInactive = ({ value }: Answer<Task>): boolean => !isActive(value?.status.state);
+
 /** The task as GetTask gives it once it is finished or waits for the client. */
 export async function awaitRest(agent: Agent, id: string): Promise<Answer<Task>> {
   const { timeoutMs } = agent.link.connection.settings;
-  const stored = await poll(agent, id, timeoutMs);
+  const stored = await poll(agent, () => agent.getTask({ id }), isInactive, timeoutMs);
   if (isActive(stored.value?.status.state)) throw new TimedOut(timeoutMs);
   return stored;
 }
 
 /** Reads a task that was announced to be at rest. The store may lag behind by the grace period. */
 export const readBack = (agent: Agent, id: string): Promise<Answer<Task>> =>
-  poll(agent, id, agent.link.connection.settings.graceMs);
+  poll(agent, () => agent.getTask({ id }), isInactive);
+
+/** The same for a task that waits for input, which cannot have been purged, only not stored yet. */
+export const readWaiting = (agent: Agent, id: string): Promise<Answer<Task>> =>
+  poll(
+    agent,
+    () => agent.getTask({ id }),
+    (stored) => isInactive(stored) && !mayBe(stored.refusal, 'TaskNotFound'),
+  );
+
+/** Gives a listing the grace period to catch up with a task, as a search index may need. */
+export async function awaitListed(agent: Agent, { id, contextId, status }: Task): Promise<void> {
+  const isThere = ({ value }: Answer<TaskPage>): boolean =>
+    !value ||
+    value.nextPageToken !== '' ||
+    value.tasks.some((task) => task.id === id && task.status.state === status.state);
+  await poll(agent, () => agent.listTasks({ contextId, pageSize: 100 }), isThere);
+}
 
 /**
  * Reads streams of one task to their end, and gives the stored task. A stream that is still open afterwards, and so

@@ -3,7 +3,7 @@ import type { Answer } from '../agent/answer.ts';
 import { shakeHands } from '../agent/handshake.ts';
 import { hasSecondUser } from '../checks/conditions.ts';
 import { letFinish, scenario, type Scenario, type Stage } from '../checks/scenario.ts';
-import { isObject } from '../json.ts';
+import { asObject, isObject } from '../json.ts';
 import { NotRun } from '../outcomes.ts';
 import type { Operation } from '../protocol/operations.ts';
 import { contextIdIn, isAtRest, taskIdIn, type StreamEvent, type Task } from '../protocol/types.ts';
@@ -56,9 +56,14 @@ async function intrude(stage: Stage, taskId: string) {
   };
 
   const attempts: Attempts = new Map();
+  const sentIds = new Set<unknown>();
   const tryAll = (operations: Operation[]) =>
     Promise.all(
-      operations.map(async (name) => attempts.set(name, await other.attempt(name, paramsFor(stage, name, subject)))),
+      operations.map(async (name) => {
+        const params = paramsFor(stage, name, subject);
+        sentIds.add(asObject(params.message).messageId);
+        attempts.set(name, await other.attempt(name, params));
+      }),
     );
   const operations = offeredOperations(stage).filter(
     (name) => (namesTask(name) || sendsMessage(name)) && (config ?? !isAboutPush(name)),
@@ -82,7 +87,9 @@ async function intrude(stage: Stage, taskId: string) {
   // An agent that makes up a task for any unknown id has another fault, and has given nothing away.
   const reached = [...attempts].filter(([name, { value }]) => !isAboutPush(name) && isOf(before.value, taskId, value));
   const [was, is] = [before.value?.status.state, after.value?.status.state];
+  const hasTakenMessage = (after.value?.history ?? []).some(({ messageId }) => sentIds.has(messageId));
   const hasMovedTask =
+    hasTakenMessage ||
     reached.some(([name]) => isDestructive(name)) ||
     (was !== is && (is === 'TASK_STATE_CANCELED' || isAtRest(was)) && is !== undefined && was !== undefined);
   return {

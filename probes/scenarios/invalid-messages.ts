@@ -14,6 +14,7 @@ const EMPTY: Invalid[] = [
   { label: 'with parts that are no list', message: { parts: 'hello' }, except: ['GRPC'] },
   { label: 'with an empty list of parts', message: { parts: [] }, except: ['0.3'] },
   { label: 'with a part that has no content', message: { parts: [{}] } },
+  { label: 'with a second part that has no content', message: { parts: [{ text: 'hello' }, {}] } },
 ];
 
 const INCOMPLETE: Invalid[] = [

@@ -5,9 +5,10 @@ import { scenario } from '../checks/scenario.ts';
 import { quote, type JsonObject } from '../json.ts';
 import { LIMITS } from '../limits.ts';
 import { Untested } from '../outcomes.ts';
+import { mayBe } from '../protocol/errors.ts';
 import type { Task, TaskPage } from '../protocol/types.ts';
 import { finishedTask, NEEDS_ARTIFACT } from './first-message.ts';
-import { confirmKept } from './following.ts';
+import { awaitListed, confirmKept } from './following.ts';
 
 export const plainListing = scenario({ run: ({ agent }) => agent.listTasks({}) });
 
@@ -53,6 +54,7 @@ export const listedTask = scenario({
   async run({ play, agent }) {
     const [{ task, id, stored }] = await Promise.all([play(finishedTask), play(listsTasks)]);
     const { contextId } = task;
+    if (!mayBe(stored.refusal, 'TaskNotFound')) await awaitListed(agent, task);
     const search = (params: JsonObject): Promise<Pages> =>
       listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
     const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Agent } from '../agent/agent.ts';
 import type { Answer } from '../agent/answer.ts';
-import { unlessGap, type Stage } from '../checks/scenario.ts';
+import { declares, hasReceiver } from '../checks/conditions.ts';
+import { blockedBy } from '../checks/expect.ts';
+import { scenario, unlessGap, type Stage } from '../checks/scenario.ts';
 import type { JsonObject } from '../json.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
-import type { PushConfig } from '../protocol/types.ts';
-import type { Webhook } from '../webhooks.ts';
+import { isAtRest, statusIn, taskIdIn, type PushConfig } from '../protocol/types.ts';
+import type { Delivery, Webhook } from '../webhooks.ts';
 
 /** No one can own a name under `.invalid`, so nothing is ever delivered to it. */
 export const nowhereUrl = (): string => `https://a2a-probe.invalid/${randomUUID()}`;
@@ -58,3 +60,40 @@ export async function createAnyConfig(
     anotherUrl: () => Promise.resolve(nowhereUrl()),
   };
 }
+
+export type Registered = Created & { webhook: Webhook };
+
+/** A config at the receiver, for checks of delivery. */
+export async function register(stage: Stage, taskId: string, scheme?: string): Promise<Registered> {
+  const webhook = await openWebhook(stage);
+  return {
+    webhook,
+    ...(await createConfig(stage.agent.with({ urgent: true }), taskId, configFor(webhook.url, scheme))),
+  };
+}
+
+export function relyOnConfig({ answer }: Created): void {
+  if (refusesUrl(answer)) throw urlRefused(answer);
+  if (answer.refusal) throw blockedBy('push.creates-config', answer);
+}
+
+/** An agent may call a URL to see that it is there, before it takes it. That is no notification. */
+export const notificationsOf = ({ webhook, answer }: { webhook: Webhook; answer: Answer }): Delivery[] =>
+  webhook.deliveries.filter(
+    ({ event, exchange: { request, startedAt } }) =>
+      taskIdIn(event) !== undefined || (startedAt > (answer.exchange.answeredAt ?? 0) && Boolean(request.body)),
+  );
+
+export const tellsOutcome = ({ event }: Delivery): boolean => isAtRest(statusIn(event)?.state);
+
+/** For a task that was seen to come to rest. */
+export const awaitOutcomes = ({ agent }: Stage, configs: Registered[]): Promise<boolean> =>
+  agent.withinGrace(
+    Promise.all(configs.map(({ webhook }) => webhook.until(() => webhook.deliveries.slice(-3).some(tellsOutcome)))),
+  );
+
+/** Stands for the wish to have a webhook on a task just before it is canceled or answered. */
+export const webhookOnTheWay = scenario({ when: [declares('pushNotifications'), hasReceiver], run: () => undefined });
+
+export const registerIfWanted = async (stage: Stage, taskId: string): Promise<Registered | undefined> =>
+  stage.wants(webhookOnTheWay) ? register(stage, taskId).catch(() => undefined) : undefined;

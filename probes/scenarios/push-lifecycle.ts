@@ -6,11 +6,11 @@ import { Untested } from '../outcomes.ts';
 import { isTerminal } from '../protocol/types.ts';
 import { firstTask } from './first-message.ts';
 import { confirmKept } from './following.ts';
-import { createAnyConfig, createConfig, refusesUrl, urlRefused } from './push-configs.ts';
+import { configFor, createAnyConfig, createConfig, refusesUrl, urlRefused, type Created } from './push-configs.ts';
 import { waitingTask } from './waiting-task.ts';
 
-/** Takes two configs through all four operations. Nothing after the first creation is tried if that is refused. */
-async function exercise(stage: Stage, taskId: string) {
+/** Takes configs through all four operations. Nothing after the first creation is tried if that is refused. */
+async function exercise(stage: Stage, taskId: string, otherTaskId?: string) {
   const agent = stage.agent.with({ urgent: true });
   const first = await createAnyConfig(stage, taskId);
   if (refusesUrl(first.answer)) throw urlRefused(first.answer);
@@ -19,34 +19,65 @@ async function exercise(stage: Stage, taskId: string) {
   const list = () => agent.call('ListTaskPushNotificationConfigs', { taskId });
   const get = (id: string) => agent.call('GetTaskPushNotificationConfig', { taskId, id });
   const remove = () => agent.call('DeleteTaskPushNotificationConfig', first.key);
-  const second = await createConfig(agent.with({ label: 'with no id' }), taskId, { url: await first.anotherUrl() });
-  const [read, readSecond, listed, unknown] = await Promise.all([
+  const another = async (id?: string) =>
+    createConfig(agent.with({ label: id ? undefined : 'with no id' }), taskId, {
+      ...configFor(await first.anotherUrl()),
+      id,
+    });
+  const second = await another(randomUUID());
+  const [read, readSecond, listed, unknown, crossed] = await Promise.all([
     get(first.key.id),
-    second.key.id ? get(second.key.id) : undefined,
+    second.answer.value && get(second.key.id),
     list(),
     get(randomUUID()),
+    otherTaskId === undefined
+      ? undefined
+      : agent
+          .with({ label: "with the id of another task's config" })
+          .call('GetTaskPushNotificationConfig', { ...first.key, taskId: otherTaskId }),
   ]);
   const deleted = await remove();
   const [readAfter, listedAfter] = await Promise.all([get(first.key.id), list()]);
   const deletedAgain = await remove();
-  const invalid = { taskId, id: randomUUID() };
-  const withoutUrl = await agent
-    .with({ label: 'with no url', isInvalid: true })
-    .call('CreateTaskPushNotificationConfig', invalid);
-  // Left there, it would also spoil every later listing.
-  if (withoutUrl.value)
-    await agent.call('DeleteTaskPushNotificationConfig', { taskId, id: withoutUrl.value.id ?? invalid.id });
+  const discard = (...configs: Created[]) =>
+    Promise.all(
+      configs.flatMap(({ answer, key }) =>
+        answer.value && key.id ? [agent.call('DeleteTaskPushNotificationConfig', key)] : [],
+      ),
+    );
+  await discard(second);
+  const unnamed = [await another(), await another()];
+  await discard(...unnamed);
+  const createInvalid = async (label: string, config: object) => {
+    const id = randomUUID();
+    const answer = await agent
+      .with({ label, isInvalid: true })
+      .call('CreateTaskPushNotificationConfig', { taskId, id, ...config });
+    // Left there, it would also spoil every later listing.
+    if (answer.value) await agent.call('DeleteTaskPushNotificationConfig', { taskId, id: answer.value.id ?? id });
+    return answer;
+  };
+  const [withoutUrl, withoutScheme] = await Promise.all([
+    createInvalid('with no url', {}),
+    createInvalid('with authentication that has no scheme', {
+      url: await first.anotherUrl(),
+      authentication: { credentials: 'a2a-probe' },
+    }),
+  ]);
   const steps = {
     second,
     read,
     readSecond,
     listed,
     unknown,
-    withoutUrl,
+    crossed,
     deleted,
     readAfter,
     listedAfter,
     deletedAgain,
+    unnamed,
+    withoutUrl,
+    withoutScheme,
   };
   return { taskId, first, steps };
 }
@@ -54,7 +85,13 @@ async function exercise(stage: Stage, taskId: string) {
 export const configsWhileWaiting = scenario({
   when: [declares('pushNotifications')],
   needs: [waitingTask.send],
-  run: async (stage) => exercise(stage, (await stage.play(waitingTask.send)).id),
+  async run(stage) {
+    const [{ id }, other] = await Promise.all([
+      stage.play(waitingTask.send),
+      stage.wants(firstTask) ? unlessGap(stage.play(firstTask)) : undefined,
+    ]);
+    return exercise(stage, id, other?.id);
+  },
 });
 
 /** On a waiting task if there can be one, since an agent need not keep configs for a finished one. */

@@ -1,13 +1,23 @@
 import type { Evidence } from '../agent/answer.ts';
 import { declares, hasReceiver } from '../checks/conditions.ts';
-import { blockedBy, relyOn } from '../checks/expect.ts';
+import { blockedBy } from '../checks/expect.ts';
 import { scenario, unlessGap, type Scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
-import { isActive, isAtRest, statusIn } from '../protocol/types.ts';
+import { isActive } from '../protocol/types.ts';
 import { awaitRest, follow, isStillRunning } from './following.ts';
-import { configFor, createConfig, openWebhook, refusesUrl, urlRefused } from './push-configs.ts';
-import { ownContext, SEND, sendWithExtras, taskOf, UNKNOWN_FIELDS, type Draft, type Turn } from './sending.ts';
+import { awaitOutcomes, refusesUrl, register, relyOnConfig } from './push-configs.ts';
+import {
+  nullFields,
+  optionalFields,
+  ownContext,
+  SEND,
+  sendWithExtras,
+  taskOf,
+  UNKNOWN_FIELDS,
+  type Draft,
+  type Turn,
+} from './sending.ts';
 
 export const tooQuick = (...evidence: Evidence[]): Untested =>
   new Untested(
@@ -22,21 +32,29 @@ const slowWork = ({ settings }: Stage): Draft => ({
 
 /** Slow work that is sent without blocking, and left to finish. */
 export const backgroundMessage = scenario({
-  messages: 3,
+  messages: 4,
   run(stage) {
     const extensions = [...stage.card.requiredExtensions, 'https://a2a-probe.invalid/extensions/unknown/v1'];
     const unknownExtension = { options: { extensions, label: 'asking for an extension that the agent does not have' } };
-    return sendWithExtras(stage, SEND, slowWork(stage), { unknownFields: UNKNOWN_FIELDS, unknownExtension });
+    return sendWithExtras(stage, SEND, slowWork(stage), {
+      nullFields: nullFields(stage),
+      unknownFields: UNKNOWN_FIELDS,
+      unknownExtension,
+    });
   },
 });
 
 /** The same again, to be canceled. */
 export const doomedMessage = scenario({
-  messages: 3,
+  messages: 4,
   run(stage) {
     const isRest = stage.agent.link.face.binding === 'HTTP+JSON';
     const mediaType = isRest ? { options: { mediaType: A2A_MEDIA_TYPE, label: `as ${A2A_MEDIA_TYPE}` } } : undefined;
-    return sendWithExtras(stage, SEND, slowWork(stage), { ownContext: ownContext(), mediaType });
+    return sendWithExtras(stage, SEND, slowWork(stage), {
+      ownContext: ownContext(),
+      mediaType,
+      optionalFields: optionalFields(stage.card),
+    });
   },
 });
 
@@ -78,15 +96,15 @@ export const subscribers = scenario({
   needs: [subscription],
   async run({ play, agent }) {
     const { id, stream: first } = await play(subscription);
-    relyOn(first.opening, 'subscribe.opens-with-task');
+    if (first.hasFailedToOpen) throw blockedBy('subscribe.opens-with-task', first);
     const urgent = agent.with({ urgent: true });
     const [second] = await Promise.all([
       urgent.open('SubscribeToTask', { id }),
       urgent.attempt('SubscribeToTask', { id }),
     ]);
-    if (second.opening.refusal) second.hangUp();
-    const wasRunningAfterRefusal = second.opening.refusal && (await isStillRunning(agent, id));
-    const stored = await follow(agent, id, second.opening.refusal ? [first] : [first, second]);
+    if (second.hasFailedToOpen) second.hangUp();
+    const wasRunningAfterRefusal = second.hasFailedToOpen && (await isStillRunning(agent, id));
+    const stored = await follow(agent, id, second.hasFailedToOpen ? [first] : [first, second]);
     return { id, first, second, stored, wasRunningAfterRefusal };
   },
 });
@@ -102,33 +120,28 @@ export const backgroundResult = scenario({
   },
 });
 
-/** Three push configs on the running task, one of them deleted again, and what came to each by the end. */
+/** Four push configs on the running task, one of them deleted again, and what came to each by the end. */
 export const webhookDelivery = scenario({
   when: [declares('pushNotifications'), hasReceiver],
   needs: [runningTask, backgroundResult],
   async run(stage) {
     const { id } = await stage.play(runningTask);
     const urgent = stage.agent.with({ urgent: true });
-    const register = async (scheme: string) => {
-      const webhook = await openWebhook(stage);
-      return { webhook, ...(await createConfig(urgent, id, configFor(webhook.url, scheme))) };
-    };
-    const first = await register('Bearer');
-    const [second, deleted] = await Promise.all([register('Basic'), register('Bearer')]);
-    const deletion = deleted.answer.refusal
-      ? undefined
-      : await urgent.call('DeleteTaskPushNotificationConfig', deleted.key);
+    // An agent may allow only a few configs for a task, so the two that matter most come first.
+    const first = await register(stage, id);
+    const deleted = await register(stage, id);
+    const [deletion, basic, digest] = await Promise.all([
+      deleted.answer.value && urgent.call('DeleteTaskPushNotificationConfig', deleted.key),
+      register(stage, id, 'Basic'),
+      register(stage, id, 'Digest'),
+    ]);
     const meanwhile = await urgent.getTask({ id });
-    if (refusesUrl(first.answer)) throw urlRefused(first.answer);
-    if (!isActive(meanwhile.value?.status.state)) throw tooQuick(meanwhile);
-    if (first.answer.refusal) throw blockedBy('push.creates-config', first.answer);
+    if (!refusesUrl(first.answer) && !isActive(meanwhile.value?.status.state)) throw tooQuick(meanwhile);
+    relyOnConfig(first);
 
-    const kept = [first, second].filter(({ answer }) => !answer.refusal);
+    const kept = [first, basic, digest].filter(({ answer }) => !answer.refusal);
     const stored = await stage.play(backgroundResult);
-    const ends = kept.map(({ webhook }) =>
-      webhook.until(() => isAtRest(statusIn(webhook.deliveries.at(-1)?.event ?? {})?.state)),
-    );
-    await stage.agent.withinGrace(Promise.all(ends));
+    await awaitOutcomes(stage, kept);
     return { id, kept, deleted, deletion, stored };
   },
 });

@@ -7,7 +7,8 @@ import { declares } from '../checks/conditions.ts';
 import type { Condition, Stage } from '../checks/scenario.ts';
 import { isObject, parseJson, type JsonObject } from '../json.ts';
 import { Untested } from '../outcomes.ts';
-import { contextIdIn, statusIn, taskIdIn, type StreamEvent, type Task } from '../protocol/types.ts';
+import { contextIdIn, statusIn, taskIdIn, type StreamEvent, type Task, type TaskState } from '../protocol/types.ts';
+import { sendAndWatch } from './blocking.ts';
 
 /** The two operations that take a message. Whatever holds for one is checked for both. */
 export interface Way {
@@ -29,6 +30,7 @@ export const perWay = <T>(make: (way: Way) => T): Record<Way['area'], T> => ({
 /** How a request differs from the plainest one. A member that is `undefined` is left out. */
 export interface Draft {
   prompt?: string;
+  part?: JsonObject;
   message?: JsonObject;
   configuration?: JsonObject;
   params?: JsonObject;
@@ -36,7 +38,7 @@ export interface Draft {
 }
 
 /** A message, and the result or first event that it got. */
-export type Turn = Answer<StreamEvent> & { messageId: string; draft: Draft; stream?: EventStream };
+export type Turn = Answer<StreamEvent> & { messageId: string; draft: Draft; stream?: EventStream; hungAt?: TaskState };
 
 export const takesText = ({ defaultInputModes }: Card): boolean =>
   defaultInputModes.length === 0 || defaultInputModes.some((mode) => /^(text(\/(plain|\*)|$)|\*)/i.test(mode));
@@ -49,7 +51,7 @@ function partFor(prompt: string, card: Card): JsonObject {
 }
 
 export function requestFor({ settings, card }: Stage, draft: Draft, messageId: string = randomUUID()): JsonObject {
-  const parts = [partFor(draft.prompt ?? settings.prompt, card)];
+  const parts = [{ ...partFor(draft.prompt ?? settings.prompt, card), ...draft.part }];
   const message = { messageId, role: 'ROLE_USER', parts, ...draft.message };
   return { message, configuration: draft.configuration, ...draft.params };
 }
@@ -59,7 +61,7 @@ export async function send(stage: Stage, way: Way, draft: Draft = {}): Promise<T
   const messageId = randomUUID();
   const params = requestFor(stage, draft, messageId);
   const agent = stage.agent.with(draft.options ?? {});
-  if (way.operation === 'SendMessage') return { ...(await agent.call(way.operation, params)), messageId, draft };
+  if (way.operation === 'SendMessage') return { ...(await sendAndWatch(agent, params, messageId)), messageId, draft };
   const stream = await agent.open(way.operation, params);
   if (stream.opening.refusal) stream.hangUp();
   return { ...stream.opening, messageId, draft, stream };
@@ -103,6 +105,7 @@ export async function sendWithExtras<Name extends string>(
 
 const merge = (one: Draft, other: Draft): Draft => ({
   ...one,
+  part: { ...one.part, ...other.part },
   message: { ...one.message, ...other.message },
   configuration: (one.configuration ?? other.configuration) && { ...one.configuration, ...other.configuration },
   params: { ...one.params, ...other.params },
@@ -135,3 +138,22 @@ export const ownContext = (): Draft => ({
   message: { contextId: randomUUID() },
   options: { label: 'with a contextId that the client chose' },
 });
+
+/** What a client may add to any message without changing what it asks. */
+export const optionalFields = (card: Card): Draft => ({
+  part: {
+    metadata: { a2aProbe: 1 },
+    mediaType: card.defaultInputModes.includes('text/plain') ? 'text/plain' : undefined,
+  },
+  message: { metadata: { a2aProbe: { text: 'Grüße, 世界 🌍', list: [1.5, true] } } },
+  params: { metadata: { a2aProbe: true } },
+  configuration:
+    card.outputModes.length > 0 ? { acceptedOutputModes: [...new Set(card.outputModes)].slice(0, 50) } : undefined,
+  options: { label: 'with metadata, a declared media type and acceptedOutputModes' },
+});
+
+/** ProtoJSON reads null as a field that is not set. */
+export const nullFields = ({ agent }: Stage): Draft | undefined =>
+  agent.link.face.version === '1.0'
+    ? { message: { taskId: null, contextId: null }, options: { label: 'with null for fields that are not set' } }
+    : undefined;

@@ -3,7 +3,7 @@ import type { EventStream } from '../agent/event-stream.ts';
 import { scenario, type Stage } from '../checks/scenario.ts';
 import { taskIdIn, type Task } from '../protocol/types.ts';
 import { awaitClose, follow } from './following.ts';
-import { ownContext, sendWithExtras, STREAM, UNKNOWN_FIELDS, type Turn } from './sending.ts';
+import { optionalFields, ownContext, sendWithExtras, STREAM, UNKNOWN_FIELDS, type Turn } from './sending.ts';
 
 /** A stream that was read to its end. */
 export interface Followed extends Evidence {
@@ -28,9 +28,14 @@ export async function followTurn({ agent }: Stage, turn: Turn): Promise<Followed
 
 export const streamedMessage = scenario({
   when: STREAM.when,
-  messages: 3,
+  messages: 4,
   async run(stage) {
-    const turn = await sendWithExtras(stage, STREAM, {}, { ownContext: ownContext(), unknownFields: UNKNOWN_FIELDS });
+    const extras = {
+      ownContext: ownContext(),
+      unknownFields: UNKNOWN_FIELDS,
+      optionalFields: optionalFields(stage.card),
+    };
+    const turn = await sendWithExtras(stage, STREAM, {}, extras);
     return { turn, followed: await followTurn(stage, turn) };
   },
 });

@@ -1,10 +1,11 @@
 import type { Answer, Evidence } from '../agent/answer.ts';
 import { declares, hasInputPrompt } from '../checks/conditions.ts';
+import { blockedBy } from '../checks/expect.ts';
 import { scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { isAtRest, type Task } from '../protocol/types.ts';
-import { awaitRest, readBack } from './following.ts';
-import { perWay, send, taskOf, type Turn, type Way } from './sending.ts';
+import { awaitListed, awaitRest, readWaiting } from './following.ts';
+import { perWay, send, STREAM, taskOf, type Turn, type Way } from './sending.ts';
 import { followTurn, type Followed } from './streams.ts';
 
 interface Waiting extends Evidence {
@@ -15,12 +16,26 @@ interface Waiting extends Evidence {
   stored: Answer<Task>;
 }
 
-export async function startWaiting(stage: Stage, way: Way): Promise<Waiting> {
-  const turn = await send(stage, way, { prompt: stage.settings.promptInputRequired, options: { urgent: true } });
+/** On a stream, `returnImmediately` makes no difference. */
+const ask = (stage: Stage, way: Way): Promise<Turn> =>
+  send(stage, way, {
+    prompt: stage.settings.promptInputRequired,
+    configuration: way === STREAM && stage.agent.link.face.version === '1.0' ? { returnImmediately: true } : undefined,
+    options: { urgent: true },
+  });
+
+export const question = perWay((way) =>
+  scenario({ when: [...way.when, hasInputPrompt], messages: 1, run: (stage) => ask(stage, way) }),
+);
+
+export async function startWaiting(stage: Stage, way: Way, asked?: Turn): Promise<Waiting> {
+  const turn = asked ?? (await ask(stage, way));
+  if (turn.hungAt) throw blockedBy('send.blocks-by-default', turn);
   const followed = await followTurn(stage, turn);
   const announced = taskOf(turn, 'CONFORMANCE_PROMPT_INPUT_REQUIRED');
   const { id, contextId } = announced;
-  const stored = followed?.stored ?? (await (isAtRest(announced.status.state) ? readBack : awaitRest)(stage.agent, id));
+  const stored =
+    followed?.stored ?? (await (isAtRest(announced.status.state) ? readWaiting : awaitRest)(stage.agent, id));
   const states = [followed?.stream.state ?? announced.status.state, stored.value?.status.state];
   if (!states.includes('TASK_STATE_INPUT_REQUIRED')) {
     throw new Untested('The agent did not ask for input. Set CONFORMANCE_PROMPT_INPUT_REQUIRED to text that makes it.');
@@ -30,7 +45,10 @@ export async function startWaiting(stage: Stage, way: Way): Promise<Waiting> {
 
 /** A task that has asked for input. It waits, so nothing that is done to it races with the agent. */
 export const waitingTask = perWay((way) =>
-  scenario({ when: [...way.when, hasInputPrompt], messages: 1, run: (stage) => startWaiting(stage, way) }),
+  scenario({
+    needs: [question[way.area]],
+    run: async (stage) => startWaiting(stage, way, await stage.play(question[way.area])),
+  }),
 );
 
 export const subscriptionWhileWaiting = scenario({
@@ -48,6 +66,7 @@ export const listingWhileWaiting = scenario({
   needs: [waitingTask.send],
   async run({ play, agent }) {
     const { id, contextId } = await play(waitingTask.send);
+    await awaitListed(agent, { id, contextId, status: { state: 'TASK_STATE_INPUT_REQUIRED' } });
     const list = (status?: string) => agent.with({ urgent: true }).listTasks({ contextId, status });
     const [unfiltered, waiting, completed] = await Promise.all([
       list(),

@@ -18,6 +18,9 @@ function judgeReply(message: Message, notes: WireNotes): void {
 
 function judgeMessageOfTask(message: Message, event: StreamEvent, notes: WireNotes): void {
   judgeIds(message, event, notes);
+  if (message.role === 'ROLE_USER') {
+    notes.broke('agent-messages', "the agent's role on a status message", "the user's role", true);
+  }
   if (message.role === 'ROLE_AGENT' && !message.contextId) {
     // The Task or update around it names the context, so no client is left without one.
     notes.broke('agent-messages', "a contextId on the agent's status message", 'none', true);

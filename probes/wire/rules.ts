@@ -42,6 +42,12 @@ export class WireNotes {
     }
   }
 
+  /** For an answer that is outside the protocol, as to a request of another version. */
+  forget(): void {
+    this.judged.clear();
+    this.findings.length = 0;
+  }
+
   hold(rule: WireRule, holds: boolean, expected: string, actual: string): void {
     if (holds) this.saw(rule);
     else this.broke(rule, expected, actual);

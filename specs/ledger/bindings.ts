@@ -48,12 +48,18 @@ export const BINDING_DUTIES: Entry[] = [
     'Whole seconds are allowed to an agent whose clock or store has nothing finer.',
   ),
   checked(must('5.7'), 'Required fields are present and set.', 'wire.results-are-valid', 'card.is-valid'),
-  checked(must('5.7'), 'Required lists have an element.', 'wire.results-are-valid', 'card.lists-are-not-empty'),
+  checked(
+    should('5.5'),
+    'JSON is read as ProtoJSON, where null is a field that is not set.',
+    'send.reads-null-as-unset',
+  ),
+  checked(should('11.3.2'), 'A cancellation is all in its path.', 'rest.cancels-without-body'),
+  checked(must('5.7'), 'Required lists have an element.', 'wire.results-are-valid', 'card.is-valid', 'card.has-skills'),
   checked(
     should('5.7'),
     'A request that lacks a required field is refused.',
     ...onBothSends('rejects-incomplete-message'),
-    'push.rejects-config-without-url',
+    'push.rejects-incomplete-config',
   ),
   checked(should('5.7'), 'Unknown fields in a send are ignored.', ...onBothSends('ignores-unknown-fields')),
   unwritten(

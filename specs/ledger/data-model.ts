@@ -1,12 +1,12 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { BECAUSE, checked, onBothStreams, unprobed, unseen, unwritten, type Entry } from './entry.ts';
+import { BECAUSE, checked, onBothSends, onBothStreams, unprobed, unseen, unwritten, type Entry } from './entry.ts';
 
 /** Section 4: the objects of a conversation, push notifications and extensions. */
 export const DATA_MODEL_DUTIES: Entry[] = [
-  unwritten(
+  checked(
     must('4.1.2'),
-    "A status's timestamp is the time at which it was recorded.",
-    'No check yet: timestamps are held to their format and order, never to a clock.',
+    "A status's timestamp is the time in UTC at which it was recorded.",
+    'wire.timestamps-are-utc',
   ),
   checked(
     must('4.1.3'),
@@ -14,26 +14,24 @@ export const DATA_MODEL_DUTIES: Entry[] = [
     'cancel.task-stays-canceled',
     ...onBothStreams('events-are-in-order'),
   ),
-  unwritten(
+  checked(
     must('4.1.3'),
     'A refused message or cancellation leaves a finished task as it was.',
-    'No check yet: the task is not read again afterwards.',
+    ...onBothSends('rejects-finished-task'),
+    'cancel.rejects-finished-task',
   ),
   checked(
     must('4.1.4'),
     "A Message that answers a send has the agent's role and a context, and a task's messages name no other place.",
     'wire.messages-name-their-place',
   ),
-  unwritten(
+  checked(
     must('4.1.4'),
     "A status message has the agent's role, and a Message has a taskId only if that task exists.",
-    'No check yet: neither is read.',
+    'wire.messages-name-their-place',
+    'send.message-has-no-task-behind-it',
   ),
-  unwritten(
-    must('4.1.4'),
-    "Each of the agent's messages has a messageId of its own.",
-    'No check yet: ids are not compared between messages.',
-  ),
+  checked(must('4.1.4'), "Each of the agent's messages has a messageId of its own.", 'send.answers-with-message'),
   checked(must('4.1.6'), 'A part has one kind of content, and raw content is base64.', 'wire.results-are-valid'),
   checked(must('4.1.7'), 'An artifact has at least one part.', 'wire.results-are-valid'),
   checked(must('4.1.7'), 'No two artifacts of a task share an id.', 'wire.artifact-ids-are-unique'),
@@ -54,10 +52,11 @@ export const DATA_MODEL_DUTIES: Entry[] = [
     'A notification is a POST of a StreamResponse with one payload.',
     'webhook.body-is-a-stream-response',
   ),
-  unwritten(
+  checked(
     must('4.3.3'),
     "A notification gives the task's true context and state.",
-    'No check yet: only its task id is compared.',
+    'webhook.body-is-a-stream-response',
+    'webhook.is-delivered-on-cancel',
   ),
   checked(must('4.3.3'), 'A notification carries the credentials of its config.', 'webhook.carries-credentials'),
   unprobed(

@@ -10,16 +10,12 @@ export const DISCOVERY_DUTIES: Entry[] = [
     "Security requirements refer to the card's own schemes.",
     'card.requirements-name-declared-schemes',
   ),
-  unwritten(
+  checked(
     must('4.4.1'),
     'The URLs of the provider, the documentation, the icon and the OAuth and OpenID endpoints are URLs.',
-    'No check yet: they are read as strings.',
+    'card.links-are-urls',
   ),
-  unwritten(
-    must('4.4.4'),
-    'Each declared extension has a URI of its own.',
-    'No check yet: a missing or repeated uri passes.',
-  ),
+  checked(must('4.4.4'), 'Each declared extension has a URI.', 'card.links-are-urls'),
   checked(must('4.4.5'), 'No two skills share an id.', 'card.skill-ids-are-unique'),
   checked(must('4.4.6'), "An interface's URL is absolute.", 'card.urls-are-absolute'),
   unprobed(must('4.4.6'), "In production an interface's URL is https.", BECAUSE.tls),

@@ -9,10 +9,10 @@ export const OPERATION_DUTIES: Entry[] = [
     'send.answers',
     'send.answers-with-message',
   ),
-  unwritten(
+  checked(
     must('3.1.1'),
     'A message is accepted with the optional fields that the proto gives it, and with any declared media type.',
-    'No check yet: no message is sent with metadata, referenceTaskIds, acceptedOutputModes, several parts or a declared mediaType.',
+    ...onBothSends('accepts-optional-fields'),
   ),
   checked(
     must('3.1.1'),
@@ -56,21 +56,18 @@ export const OPERATION_DUTIES: Entry[] = [
     'The first event is not held back until the work is done.',
     'stream.sends-events-as-they-happen',
   ),
-  unwritten(
-    must('3.1.2'),
-    'Later events are not held back either.',
-    'No check yet: only the first event of a streamed message is timed.',
-  ),
+  checked(must('3.1.2'), 'Later events are not held back either.', 'subscribe.sends-events-as-they-happen'),
   checked(
     must('3.1.3'),
     "GetTask shows a task's present state and artifacts.",
     'get.returns-task',
     'get.finds-unfinished-task',
   ),
-  unwritten(
+  checked(
     must('3.1.3'),
     'GetTask shows the status message and the whole of each artifact.',
-    'No check yet: tasks are compared by state, ids and text only.',
+    'get.returns-task',
+    'get.agrees-across-bindings',
   ),
   checked(must('3.1.3'), 'GetTask for an unknown id gets TaskNotFoundError.', 'get.rejects-unknown-task'),
   checked(
@@ -89,10 +86,12 @@ export const OPERATION_DUTIES: Entry[] = [
     'list.filters-by-timestamp',
     'list.includes-timestamp-boundary',
   ),
-  unwritten(
+  checked(
     must('3.1.4'),
-    'The status and time filters work alone, hold on later pages and narrow totalSize.',
-    'No check yet: they are tried beside a contextId, on one page, and their totals are not read.',
+    'The status and time filters work alone, and narrow totalSize.',
+    'list.filters-by-status',
+    'list.filters-by-timestamp',
+    'list.counts-all-matches',
   ),
   checked(must('3.1.4'), 'A listed task has no artifacts key unless includeArtifacts is true.', 'list.omits-artifacts'),
   checked(
@@ -128,7 +127,7 @@ export const OPERATION_DUTIES: Entry[] = [
   unwritten(
     must('3.1.5'),
     'CancelTask answers in the same way for a task that waits for input.',
-    'No check yet: only a running task is canceled and judged.',
+    'No check yet: it would take a thirteenth execution on each binding, so only a running task is canceled and judged.',
   ),
   checked(
     must('3.1.5'),
@@ -143,10 +142,10 @@ export const OPERATION_DUTIES: Entry[] = [
     'subscribe.serves-waiting-task',
     'subscribe.resumes-after-hang-up',
   ),
-  unwritten(
+  checked(
     must('3.1.6'),
     'The opening Task of a subscription to a running task is up to date.',
-    'No check yet: only its id is read.',
+    'subscribe.resumes-after-hang-up',
   ),
   checked(
     must('3.1.6'),
@@ -173,23 +172,16 @@ export const OPERATION_DUTIES: Entry[] = [
     'push.rejects-unknown-task',
   ),
   checked(must('3.1.7'), 'A config is in force until its task ends or it is deleted.', 'webhook.is-delivered'),
-  unwritten(
-    must('3.1.7'),
-    'A config outlasts a pause for input.',
-    'No check yet: no webhook is watched over two turns of a task.',
-  ),
+  checked(must('3.1.7'), 'A config outlasts a pause for input.', 'webhook.is-delivered-in-next-turn'),
   checked(must('3.1.8'), 'Reading a config gives its URL.', 'push.gets-config'),
-  unwritten(
-    must('3.1.8'),
-    'Reading a config gives its other settings too.',
-    'No check yet: the token and the authentication scheme are not compared.',
-  ),
+  checked(must('3.1.8'), 'Reading a config gives its other settings too.', 'push.gets-config'),
   checked(must('3.1.8'), 'Reading a config that does not exist gets TaskNotFoundError.', 'push.rejects-unknown-config'),
   checked(must('3.1.9'), 'Listing gives every config of the task.', 'push.lists-configs'),
-  unwritten(
+  checked(
     must('3.1.9'),
     'Listing and reading give no config of another task.',
-    'No check yet: configs are made on one task at a time.',
+    'push.lists-configs',
+    'push.rejects-unknown-config',
   ),
   checked(
     must('3.1.10'),
@@ -220,11 +212,7 @@ export const OPERATION_DUTIES: Entry[] = [
     'By default a send waits until the task has ended or needs the client.',
     'send.blocks-by-default',
   ),
-  unwritten(
-    must('3.2.2'),
-    'A send that continues a task waits too.',
-    'No check yet: only messages that start a task are judged for blocking.',
-  ),
+  checked(must('3.2.2'), 'A send that continues a task waits too.', 'send.blocks-by-default'),
   checked(
     must('3.2.2'),
     'The result of a blocking send has the latest state and every artifact.',
@@ -237,11 +225,7 @@ export const OPERATION_DUTIES: Entry[] = [
     'returnImmediately changes nothing for an answer that is a Message.',
     'send.answers-with-message',
   ),
-  unwritten(
-    must('3.2.2'),
-    'returnImmediately changes nothing for a stream.',
-    'No check yet: no stream that is read to its end sets it.',
-  ),
+  checked(must('3.2.2'), 'returnImmediately changes nothing for a stream.', 'stream.reports-the-outcome'),
   checked(
     must('3.2.4'),
     'No more messages come back than historyLength allows.',
@@ -250,10 +234,12 @@ export const OPERATION_DUTIES: Entry[] = [
     'send.keeps-history-within-length',
   ),
   checked(must('3.2.4'), 'GetTask cuts history from the old end.', 'get.limits-history'),
-  unwritten(
+  checked(
     must('3.2.4'),
-    'ListTasks and both sends cut history from the old end.',
-    'No check yet: their messages are only counted.',
+    'History is in order, and ListTasks and SendMessage cut it from the old end.',
+    'list.limits-history',
+    'send.keeps-history-within-length',
+    'get.keeps-history-in-order',
   ),
   checked(
     must('3.2.4'),

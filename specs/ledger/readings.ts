@@ -54,8 +54,20 @@ export const READINGS: Reading[] = [
   reading(
     'Numbers out of range',
     '3.1.4',
-    'A pageSize of 0 or 101 may be refused or brought into range. Only an example calls a negative historyLength invalid.',
+    'A pageSize outside 1 to 100 may be refused or brought into range, and an unreadable limit or switch taken for not set. Only an example calls a negative historyLength invalid.',
     'Serving the request warns. Over 100 tasks on a page fails.',
+  ),
+  reading(
+    'Order of a listing',
+    '3.1.4',
+    "It is by the last update, and by the status's timestamp.",
+    'Tasks that ended within 300 ms of each other may come in either order, unless one began after the other.',
+  ),
+  reading(
+    'A made-up task id',
+    '3.3.2',
+    'An id of the wrong form is given as an example of invalid input.',
+    "Invalid params in place of TaskNotFoundError warns, unless the agent's own ids are UUIDs like ours.",
   ),
   reading(
     'A cancellation without effect',
@@ -142,7 +154,7 @@ export const READINGS: Reading[] = [
     'Required lists',
     '5.7',
     'Each needs an element, yet a listing may be empty and 8.4.1 shows a card without skills.',
-    'Empty tasks pass. Empty skills, tags or modes warn. Empty parts fail.',
+    'Empty tasks pass. Empty skills warn. Empty parts, tags and modes fail.',
   ),
   reading(
     'Open agents',

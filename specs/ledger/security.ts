@@ -63,10 +63,11 @@ export const SECURITY_DUTIES: Entry[] = [
     'Access is checked before anything that could betray a resource.',
     'isolation.refuses-as-for-unknown-task',
   ),
-  unwritten(
+  checked(
     must('13.1'),
     "Another user's refused message or push config leaves no trace.",
-    'No check yet: the owner does not read the history or list the configs afterwards.',
+    'isolation.hides-waiting-task',
+    'isolation.hides-push-configs-of-waiting-task',
   ),
   unseen(should('13.1'), 'The authorization model is documented.', BECAUSE.docs),
   checked(must('13.2'), 'Calls to a webhook are authenticated as its config says.', 'webhook.carries-credentials'),
@@ -83,11 +84,7 @@ export const SECURITY_DUTIES: Entry[] = [
   unprobed(should('13.2'), 'Webhook URLs are https.', BECAUSE.tls),
   unseen(should('13.2'), 'Push configs and their tokens are stored as secrets, and rotated.', BECAUSE.inside),
   checked(must('13.3'), 'The extended card needs authentication.', 'extended-card.needs-credential'),
-  unwritten(
-    must('13.3'),
-    'The extended card takes only a valid credential, of a scheme that the public card declares.',
-    'No check yet: a wrong credential is tried only where all operations need one, and the schemes are not read.',
-  ),
+  checked(must('13.3'), 'The extended card takes only a valid credential.', 'auth.refuses-reads-with-wrong-credential'),
   unseen(
     must('13.3'),
     'An extended card shows privileged details only to those who may see them.',

@@ -27,7 +27,7 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'get.rejects-invalid-history-length',
     'list.rejects-invalid-parameters',
     'list.rejects-out-of-range-parameters',
-    'push.rejects-config-without-url',
+    'push.rejects-incomplete-config',
     'rest.rejects-broken-json',
   ),
   unwritten(
@@ -162,10 +162,10 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'version.rejects-unsupported-one',
   ),
   checked(must('3.6.2'), 'A request without a version is one for 0.3.', 'version.takes-none-for-0.3'),
-  unwritten(
+  checked(
     must('3.6.2'),
     'An interface of 1.0 alone refuses version 0.3, an empty version, and a message with none.',
-    'No check yet: only reads go without the header, and neither value is sent.',
+    'version.takes-none-for-0.3',
   ),
   unseen(
     should('3.7'),
