@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Exchange } from '../evidence/exchange.ts';
-import type { JsonObject } from '../json.ts';
+import { asObject, asText, type JsonObject } from '../json.ts';
 import { mayBe } from '../protocol/errors.ts';
 import { isStreaming, type Operation, type StreamOperation, type UnaryOperation } from '../protocol/operations.ts';
 import type { Results, Task, TaskPage } from '../protocol/types.ts';
@@ -9,6 +9,9 @@ import { EventStream } from './event-stream.ts';
 import type { CallOptions, Link, Request } from './link.ts';
 
 type Options = CallOptions & Pick<Request, 'signal' | 'onAttempt'>;
+
+/** For each task of an interface, the last message that was sent to it. */
+const lastMessages = new WeakMap<Link, Map<string, Promise<unknown>>>();
 
 /** One interface of the agent, as checks and scenarios call it: in operations, whatever the binding and version. */
 export class Agent {
@@ -50,7 +53,7 @@ export class Agent {
       this.#options.onAttempt?.(current);
     };
     const request = { ...this.#request(operation, params), onAttempt };
-    await this.link.send(request, (answer) => (first ??= answer));
+    await this.#inTurn(params, () => this.link.send(request, (answer) => (first ??= answer)));
     return (first ?? { exchange, link: this.link, refusal: noAnswer('no result') }) as Answer<Results[Name]>;
   }
 
@@ -58,11 +61,13 @@ export class Agent {
   async open(operation: StreamOperation, params: JsonObject): Promise<EventStream> {
     const isSubscription = operation === 'SubscribeToTask';
     const httpMethod = this.#options.httpMethod ?? (isSubscription ? await this.#subscribeVerb() : undefined);
-    const stream = new EventStream(this.link, { ...this.#request(operation, params), httpMethod });
-    await stream.requested();
-    if (!isSubscription) await stream.opened();
-    else if (!(await this.withinGrace(stream.opened())) && this.link.dialect.opensWithTask) stream.hangUp();
-    return stream;
+    return this.#inTurn(params, async () => {
+      const stream = new EventStream(this.link, { ...this.#request(operation, params), httpMethod });
+      await stream.requested();
+      if (!isSubscription) await stream.opened();
+      else if (!(await this.withinGrace(stream.opened())) && this.link.dialect.opensWithTask) stream.hangUp();
+      return stream;
+    });
   }
 
   /** Any operation, as far as its first answer. */
@@ -79,6 +84,16 @@ export class Agent {
     if (await line.within(connection.settings.graceMs, due)) return true;
     await new Agent(this.link, { urgent: true }).getTask({ id: randomUUID() });
     return line.within(0, due);
+  }
+
+  /** An agent may refuse a message while it has another for the same task in hand, so the owner's go one by one. */
+  #inTurn<T>({ message }: JsonObject, send: () => Promise<T>): Promise<T> {
+    const taskId = asText(asObject(message).taskId);
+    if (!taskId || this.#options.caller) return send();
+    const byTask = lastMessages.get(this.link) ?? new Map<string, Promise<unknown>>();
+    const sent = (byTask.get(taskId) ?? Promise.resolve()).then(send, send);
+    lastMessages.set(this.link, byTask.set(taskId, sent));
+    return sent;
   }
 
   #request(operation: Operation, params: JsonObject): Request {

@@ -97,8 +97,9 @@ export async function sendWithExtras<Name extends string>(
     const turn = await send(stage, way, draft);
     const carried = Object.fromEntries(riding.map(([name]) => [name, turn]));
     if (!turn.refusal) return { ...turn, extras: { ...refused, ...carried } };
-    const [name] = riding.shift() ?? [];
+    const [name, extra] = riding.shift() ?? [];
     if (name === undefined) return { ...turn, extras: {} };
+    turn.exchange.label = extra?.options?.label;
     refused = { [name]: turn } as Extras<Name>;
   }
 }
@@ -109,7 +110,7 @@ const merge = (one: Draft, other: Draft): Draft => ({
   message: { ...one.message, ...other.message },
   configuration: (one.configuration ?? other.configuration) && { ...one.configuration, ...other.configuration },
   params: { ...one.params, ...other.params },
-  options: { ...one.options, ...other.options },
+  options: { ...one.options, ...other.options, label: undefined },
 });
 
 export function extraOf<Name extends string>({ extras, exchange }: Turn & { extras: Extras<Name> }, name: Name): Turn {
