@@ -1,13 +1,14 @@
 import type { Exchange } from './evidence/exchange.ts';
 import { Footprint } from './evidence/footprint.ts';
 import type { Redactor } from './evidence/redactor.ts';
+import { weightOf } from './json.ts';
 import { LIMITS, megabytes } from './limits.ts';
 import { Origins } from './origins.ts';
 import { Errored, OverLimit, messageOf } from './outcomes.ts';
 import type { ProbeSettings } from './settings.ts';
 import { readBytes } from './transport/body.ts';
 import { Courier, type Trip } from './transport/courier.ts';
-import { Wallet } from './transport/credentials.ts';
+import { noCredentials, Wallet } from './transport/credentials.ts';
 import { Http, type HttpRequest, type HttpResponse } from './transport/http.ts';
 import { Line } from './transport/line.ts';
 import { OAuthTokens } from './transport/oauth.ts';
@@ -26,7 +27,13 @@ export interface Fetched extends Omit<HttpResponse, 'chunks'> {
   text: string;
 }
 
-export type FetchRequest = Trip & Partial<HttpRequest> & { url: URL; limit?: number };
+export type FetchRequest = Trip &
+  Partial<HttpRequest> & {
+    url: URL;
+    limit?: number;
+    /** Leaves out the OAuth token, for the card that has yet to say where to get one. */
+    withoutToken?: boolean;
+  };
 
 /** What all calls of one run share. */
 export class Connection {
@@ -49,7 +56,7 @@ export class Connection {
     this.courier = new Courier(settings, this.footprint, onExchange);
     this.http = new Http(settings, this.origins);
     const { http, origins } = this;
-    this.wallet = new Wallet(settings, new OAuthTokens({ http, origins, redactor, signal, ...settings }));
+    this.wallet = new Wallet(settings, new OAuthTokens({ http, origins, redactor, ...settings }));
     this.cardLine = this.newLine();
 
     const stop = (): void => this.#stop(new Errored(messageOf(signal.reason)));
@@ -67,9 +74,10 @@ export class Connection {
   /** A plain HTTP call, outside any binding. */
   async fetch(request: FetchRequest, mayRenew = true): Promise<Fetched> {
     const { method = 'GET', headers = {}, caller } = request;
-    const credentials = await this.wallet.present(caller);
+    let credentials = noCredentials();
     const repeatable = method !== 'POST';
     const fetched = await this.courier.send({ repeatable, ...request }, async (attempt) => {
+      credentials = await this.wallet.present(caller, attempt.signal, request.withoutToken);
       const outgoing = { ...request, method, headers, freshConnection: !repeatable };
       const { chunks, ...response } = await this.http.send(outgoing, credentials, attempt);
       const bytes = await readBytes(chunks, request.limit);
@@ -83,8 +91,7 @@ export class Connection {
 
   /** Accounts for an event or a webhook that stays in memory until the run ends. */
   keepEvent(event: unknown): void {
-    const OVERHEAD = 300;
-    this.#keptEventBytes += JSON.stringify(event).length + OVERHEAD;
+    this.#keptEventBytes += weightOf(event);
     if (this.#keptEventBytes > LIMITS.keptEventBytes) {
       throw new OverLimit(`over ${megabytes(LIMITS.keptEventBytes)} of events`);
     }

@@ -2,8 +2,10 @@ const MEGABYTE = 1024 * 1024;
 
 /** Bounds on what an agent can make a run hold or do. docs/staging.md lists them. */
 export const LIMITS = {
-  /** One body, event or gRPC message, after decompression. */
+  /** One body or event, after decompression; and a gRPC listing with artifacts. */
   bodyBytes: 48 * MEGABYTE,
+  /** Any other gRPC message. These arrive whole and cannot take turns. A gRPC client's usual limit is 4 MB. */
+  grpcBytes: 12 * MEGABYTE,
   cardBytes: 2 * MEGABYTE,
   /** Bodies above this size are read one at a time. */
   largeBodyBytes: MEGABYTE,
@@ -18,6 +20,8 @@ export const LIMITS = {
   jsonValues: 1_000_000,
   redirects: 5,
   pages: 20,
+  /** Pages of 100 that are searched for the task of a message that got no answer. */
+  searchedPages: 5,
 } as const;
 
 export const megabytes = (bytes: number): string => `${bytes / MEGABYTE} MB`;

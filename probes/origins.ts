@@ -45,11 +45,12 @@ export class Origins {
   }
 
   /** Why a URL was not called, and the two ways on. */
-  refusal(subject: string, url: URL): string {
+  refusal(subject: string, ...urls: URL[]): string {
+    const origins = [...new Set(urls.map(({ origin }) => origin))];
     return (
-      `${subject} ${url.origin}, which is not the acknowledged origin ${this.acknowledged.origin}, so nothing was ` +
-      `sent there. Allow it with CONFORMANCE_ALLOW_ORIGINS=${url.origin}, or keep its paths on the acknowledged ` +
-      'origin with CONFORMANCE_KEEP_ORIGIN=1.'
+      `${subject} ${origins.join(' and ')}, not the acknowledged origin ${this.acknowledged.origin}, so nothing was ` +
+      `sent there. Allow that with CONFORMANCE_ALLOW_ORIGINS=${origins.join(',')}, or keep its paths on the ` +
+      'acknowledged origin with CONFORMANCE_KEEP_ORIGIN=1.'
     );
   }
 

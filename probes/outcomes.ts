@@ -34,15 +34,28 @@ export class Skipped extends Outcome {}
 export class Untested extends Outcome {}
 
 /** No judgement is possible. The message names the cause and not the call, so that one cause reads as one diagnosis. */
-export class Errored extends Outcome {}
+export class Errored extends Outcome {
+  /** One cause can show differently on each interface. Errors with the same topic make one diagnosis. */
+  topic?: { cause: string; origin?: string };
+
+  about(cause: string, origin?: string): this {
+    this.topic = { cause, origin };
+    return this;
+  }
+}
 
 /** Errored by a cause that stopped many checks at once. */
-export class NotRun extends Errored {}
+export class NotRun extends Errored {
+  static because({ message, exchanges, topic }: Errored): NotRun {
+    return Object.assign(new NotRun(message, exchanges), { topic });
+  }
+}
 
 /** Errored because the agent went past one of the run's limits. */
 export class OverLimit extends Errored {
   constructor(what: string) {
     super(`The agent sent ${what}, which is past the limit of a run.`);
+    this.about('limit');
   }
 }
 

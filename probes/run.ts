@@ -1,5 +1,5 @@
 import type { CheckResult, Findings } from '../reports/model.ts';
-import { cleanUp } from './agent/clean-up.ts';
+import { cleanUp, noteUnanswered } from './agent/clean-up.ts';
 import { makeContact, type Contact } from './agent/contact.ts';
 import type { AgentInterface } from './card/interfaces.ts';
 import { PHASES, type Check } from './checks/check.ts';
@@ -7,6 +7,7 @@ import type { PlannedCheck, Selection } from './checks/plan.ts';
 import { asOutcome, resultOf, type Ending } from './checks/result.ts';
 import type { RunStage, Scenario, Stage } from './checks/scenario.ts';
 import { Connection, type ConnectionOptions } from './connection.ts';
+import { diagnosesOf } from './evidence/diagnoses.ts';
 import { asText } from './json.ts';
 import { Errored, NotRun, Violation } from './outcomes.ts';
 import { survey, type Survey } from './survey.ts';
@@ -40,7 +41,7 @@ class Run {
   readonly #contacts = new Map<AgentInterface, Promise<Contact>>();
   readonly #stages = new Map<AgentInterface | undefined, Promise<RunStage>>();
   readonly #scenarios: Promise<unknown>[] = [];
-  readonly #diagnoses = new Set<string>();
+  readonly #errors = new Map<string, Errored>();
   #receiver?: Promise<Receiver>;
 
   constructor(options: RunOptions, connection: Connection, surveyed: Survey, startedAt: number) {
@@ -101,8 +102,8 @@ class Run {
       const outcome = asOutcome(error);
       if (outcome instanceof Errored) {
         // The calls behind one diagnosis are shown once, not with each check that it stopped.
-        const isKnown = outcome instanceof NotRun && this.#diagnoses.has(outcome.message);
-        this.#diagnoses.add(outcome.message);
+        const isKnown = outcome instanceof NotRun && this.#errors.has(outcome.message);
+        if (!isKnown) this.#errors.set(outcome.message, outcome);
         ending = { thrown: isKnown ? new NotRun(outcome.message) : outcome };
       } else ending = { thrown: outcome };
     }
@@ -177,13 +178,17 @@ class Run {
   async #findings(checks: CheckResult[]): Promise<Findings> {
     const { discovery, interfaces, faces } = this.#survey;
     // Checks that were all skipped must not make an interface look sound that was never reached.
+    const ofInterfaces: Errored[] = [];
     for (const contact of await Promise.allSettled(faces.map(async (face) => this.#contact(face)))) {
-      if (contact.status === 'rejected') this.#diagnoses.add(asOutcome(contact.reason).message);
-      else {
+      if (contact.status === 'rejected') {
+        const outcome = asOutcome(contact.reason);
+        ofInterfaces.push(outcome instanceof Errored ? outcome : new Errored(outcome.message));
+      } else {
         const { link } = contact.value.agent;
-        if (link.line.halted) this.#diagnoses.add(link.line.halted.message);
+        noteUnanswered(link);
+        if (link.line.halted) ofInterfaces.push(link.line.halted);
         else if (!link.hasAnsweredRightly && contact.value.handshake.speaksA2A) {
-          this.#diagnoses.add(`The ${link.face.binding} interface answered no call rightly.`);
+          ofInterfaces.push(new Errored(`The ${link.face.binding} interface answered no call rightly.`));
         }
       }
     }
@@ -196,7 +201,7 @@ class Run {
       checks,
       footprint: { ...spent, created: spent.created.map(redactIds), left: spent.left.map(redactIds) },
       ...redactor.deep({
-        diagnoses: stopped ? [stopped.message] : [...this.#diagnoses],
+        diagnoses: stopped ? [stopped.message] : diagnosesOf([...ofInterfaces, ...this.#errors.values()]),
         interfaces,
         agent: card
           ? {

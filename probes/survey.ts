@@ -29,7 +29,7 @@ export async function survey(connection: Connection, checks: Check[], selects: S
     if (checks.some((check) => selects(check) && usesCard(check))) discovery = await discover(connection);
   } catch (error) {
     if (!(error instanceof Errored)) throw error;
-    obstacle = new NotRun(error.message, error.exchanges);
+    obstacle = NotRun.because(error);
   }
 
   const card = (wallet.card = discovery?.card);

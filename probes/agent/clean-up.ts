@@ -1,57 +1,85 @@
+import { randomUUID } from 'node:crypto';
 import type { CallerName } from '../evidence/exchange.ts';
-import { Errored } from '../outcomes.ts';
+import { asObject, asText } from '../json.ts';
+import { LIMITS } from '../limits.ts';
+import { Errored, OverLimit } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
 import { isTerminal } from '../protocol/types.ts';
 import { Agent } from './agent.ts';
 import type { Link } from './link.ts';
 
+/** Says whether the calls got through. A step that fails is no reason to leave the others untried. */
+const getsThrough = (step: Promise<unknown>): Promise<boolean> =>
+  step.then(
+    () => true,
+    (error: unknown) => {
+      if (error instanceof Errored) return error instanceof OverLimit;
+      throw error;
+    },
+  );
+
 /** Deletes the push configs and cancels the unfinished tasks that the run made on one interface. */
 export async function cleanUp(link: Link): Promise<void> {
   const { holdings, line, connection } = link;
-  const { footprint, settings } = connection;
+  const { footprint } = connection;
   if (link.isBeyondReach) return;
-  // A halted agent is probably down, and is given a short time and one chance.
-  const timeoutMs = line.halted && !connection.stopped ? Math.min(settings.timeoutMs, settings.graceMs) : undefined;
-  const as = (caller: CallerName): Agent => new Agent(link, { caller, regardless: true, timeoutMs });
-  const tasks = (): string[] =>
-    [...holdings.tasks].flatMap(([id, { configs }]) =>
-      configs.size > 0 || footprint.isLeft(holdings.resource('task', id)) ? [id] : [],
-    );
+  const as = (caller: CallerName): Agent => new Agent(link, { caller, regardless: true });
+  const isLeft = (id: string): boolean => footprint.isLeft(holdings.resource('task', id));
+
+  /** A listing is how the task of a message that was never answered becomes known. */
+  async function findUnanswered(): Promise<void> {
+    if (!link.dialect.methodOf('ListTasks')) return;
+    let pageToken: string | undefined;
+    for (let page = 0; page < LIMITS.searchedPages && unansweredIds(link).length > 0; page++) {
+      pageToken = (await as('owner').listTasks({ pageSize: 100, pageToken })).value?.nextPageToken;
+      if (!pageToken) return;
+    }
+  }
 
   async function deleteConfigs(taskId: string, caller: CallerName, known: Set<string>): Promise<void> {
     // Listing finds the configs that were sent inside a message, and those whose creation was not answered.
-    await as(caller).call('ListTaskPushNotificationConfigs', { taskId });
+    await getsThrough(as(caller).call('ListTaskPushNotificationConfigs', { taskId }));
     for (const id of [...known]) {
       const { refusal } = await as(caller).call('DeleteTaskPushNotificationConfig', { taskId, id });
       if (mayBe(refusal, 'TaskNotFound')) footprint.gone(holdings.resource('push config', `${taskId}/${id}`));
     }
   }
 
-  async function release(id: string): Promise<void> {
-    const task = holdings.tasks.get(id);
-    if (!task) return;
-    for (const [caller, known] of [...task.configs]) await deleteConfigs(id, caller, known);
-    task.configs.clear();
-    const resource = holdings.resource('task', id);
-    if (!footprint.isLeft(resource)) return;
-    const canceled = await as(task.creator).cancelTask({ id });
+  async function cancel(id: string, creator: CallerName): Promise<void> {
+    const canceled = await as(creator).cancelTask({ id });
     if (isTerminal(canceled.value?.status.state)) return;
-    const now = await as(task.creator).getTask({ id });
-    if (mayBe(now.refusal, 'TaskNotFound')) footprint.gone(resource);
+    const now = await as(creator).getTask({ id });
+    if (mayBe(now.refusal, 'TaskNotFound')) footprint.gone(holdings.resource('task', id));
   }
 
-  try {
-    // A listing is how the task of a message that was never answered becomes known.
-    if (holdings.unanswered.size > 0 && link.dialect.methodOf('ListTasks'))
-      await as('owner').listTasks({ pageSize: 100 });
-    const pending = tasks();
-    if (line.halted) await release(pending.shift() ?? '');
-    await Promise.allSettled(pending.map(release));
-  } catch (error) {
-    if (!(error instanceof Errored)) throw error;
-    link.isBeyondReach = true;
+  // A halted agent may be down, and is then asked once and not about each thing.
+  const isHolding = [...holdings.tasks].some(([id, { configs }]) => configs.size > 0 || isLeft(id));
+  if (line.halted && (isHolding || unansweredIds(link).length > 0)) {
+    link.isBeyondReach = !(await getsThrough(as('owner').getTask({ id: randomUUID() })));
+    if (link.isBeyondReach) return;
   }
-  for (const messageId of holdings.unanswered.keys()) {
-    footprint.created(holdings.resource('task', `unknown, if message ${messageId} started one`));
-  }
+  await getsThrough(findUnanswered());
+  await Promise.all(
+    [...holdings.tasks].map(async ([id, { creator, configs }]) => {
+      for (const [caller, known] of [...configs]) {
+        if (await getsThrough(deleteConfigs(id, caller, known))) configs.delete(caller);
+      }
+      if (isLeft(id)) await getsThrough(cancel(id, creator));
+    }),
+  );
+}
+
+/** The messages that may have started a task whose id is not known. */
+function unansweredIds({ holdings }: Link): string[] {
+  return [...holdings.unanswered]
+    .filter(([, { params }]) => !holdings.tasks.has(asText(asObject(params.message).taskId)))
+    .map(([messageId]) => messageId);
+}
+
+/** Lists as left what cleaning up could not even find. */
+export function noteUnanswered(link: Link): void {
+  const ids = unansweredIds(link);
+  if (ids.length === 0) return;
+  const description = `unknown: any that was started by an unanswered message (${ids.join(', ')})`;
+  link.connection.footprint.created(link.holdings.resource('task', description));
 }

@@ -2,7 +2,7 @@ import type { Card } from '../card/card.ts';
 import type { AgentInterface } from '../card/interfaces.ts';
 import type { Connection } from '../connection.ts';
 import { Errored, NotRun } from '../outcomes.ts';
-import { Miss, TimedOut } from '../transport/failures.ts';
+import { Miss, RetryLater, TimedOut } from '../transport/failures.ts';
 import { Agent } from './agent.ts';
 import { isAtTheDoor, shakeHands, type Handshake } from './handshake.ts';
 import { Link } from './link.ts';
@@ -29,18 +29,17 @@ export async function makeContact(connection: Connection, card: Card, face: Agen
       regardless: true,
       timeoutMs: Math.min(timeoutMs, 2 * graceMs + 3 * (endedAt - startedAt)),
     });
-    link.line.recheck = async () => {
-      const again = await repeat(impatient).catch((error: unknown) => {
+    link.line.recheck = async (cause) => {
+      const again = await repeat(impatient.with({ skipsQueue: cause instanceof TimedOut })).catch((error: unknown) => {
+        if (error instanceof RetryLater) return undefined;
         // How a new call fails says more than how the one in flight did, unless it only ran out of its short time.
-        throw error instanceof Miss && !(error instanceof TimedOut)
-          ? new NotRun(error.message, error.exchanges)
-          : error;
+        throw error instanceof Miss && !(error instanceof TimedOut) ? NotRun.because(error) : error;
       });
-      if (isAtTheDoor(again) && again.refusal) throw link.credentialRefused(again.refusal, again);
+      if (again?.refusal && isAtTheDoor(again)) throw link.credentialRefused(again.refusal, again);
     };
     return { agent, handshake };
   } catch (error) {
     link.binding.close?.();
-    throw error instanceof Errored ? new NotRun(error.message, error.exchanges) : error;
+    throw error instanceof Errored ? NotRun.because(error) : error;
   }
 }

@@ -5,6 +5,7 @@ import { asList, asObject, asText, isObject, type JsonObject } from '../json.ts'
 import type { Dialect } from '../protocol/dialects.ts';
 import { OPERATIONS, type Operation } from '../protocol/operations.ts';
 import {
+  isAtRest,
   isTerminal,
   statusIn,
   taskIdIn,
@@ -18,6 +19,8 @@ import { WireNotes } from '../wire/rules.ts';
 
 interface HeldTask {
   creator: CallerName;
+  /** Absent once it is seen to be at rest. */
+  runsSince?: number;
   /** Who may have put push configs on it, and the ids of those that we know. */
   configs: Map<CallerName, Set<string>>;
 }
@@ -50,6 +53,10 @@ export class Holdings {
 
   resource(kind: Resource['kind'], id: string): Resource {
     return { kind, id, binding: this.#binding };
+  }
+
+  runsSince({ params }: Sent): number | undefined {
+    return this.tasks.get(asText(params.taskId ?? params.id ?? asObject(params.message).taskId))?.runsSince;
   }
 
   sending(sent: Sent): void {
@@ -88,6 +95,7 @@ export class Holdings {
   observe(event: StreamEvent, notes: WireNotes): void {
     judgeMeaning(event, notes);
     const id = taskIdIn(event);
+    if (id && isAtRest(statusIn(event)?.state)) delete this.tasks.get(id)?.runsSince;
     if (id && isTerminal(statusIn(event)?.state)) {
       this.#footprint.finishedTaskIds.add(id);
       this.#footprint.gone(this.resource('task', id));
@@ -100,7 +108,7 @@ export class Holdings {
     this.#footprint.taskIds.add(taskId);
     if (sent.isInvalid) this.#footprint.taintedTaskIds.add(taskId);
     this.#footprint.created(this.resource('task', taskId));
-    if (!this.tasks.has(taskId)) this.tasks.set(taskId, { creator, configs: new Map() });
+    if (!this.tasks.has(taskId)) this.tasks.set(taskId, { creator, runsSince: performance.now(), configs: new Map() });
     if (asObject(sent.params.configuration).taskPushNotificationConfig) this.#configsOf(taskId, creator);
   }
 

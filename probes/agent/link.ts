@@ -11,12 +11,13 @@ import { mayBe, refusesCredential, type Refusal } from '../protocol/errors.ts';
 import { isRepeatable, isStreaming, OPERATIONS } from '../protocol/operations.ts';
 import type { Attempt, Trip } from '../transport/courier.ts';
 import { hasOnlyCertificate, type Presented } from '../transport/credentials.ts';
-import { Miss, TimedOut } from '../transport/failures.ts';
+import { Miss, RetryLater, TimedOut, Unsent } from '../transport/failures.ts';
 import type { Line } from '../transport/line.ts';
-import type { Answer } from './answer.ts';
+import { noAnswer, type Answer } from './answer.ts';
 import { Holdings, type Sent } from './holdings.ts';
 
-export interface CallOptions extends Overrides, Partial<Pick<Trip, 'caller' | 'urgent' | 'regardless' | 'timeoutMs'>> {
+export interface CallOptions
+  extends Overrides, Partial<Pick<Trip, 'caller' | 'urgent' | 'regardless' | 'skipsQueue' | 'timeoutMs'>> {
   /** Replaces the version that is sent. Null sends none. */
   version?: string | null;
   /** Replaces the card's required extensions. */
@@ -60,7 +61,7 @@ export class Link {
 
   static async open(connection: Connection, card: Card, face: AgentInterface): Promise<Link> {
     const { url, obstacle = '' } = face;
-    if (!url) throw new NotRun(obstacle);
+    if (!url) throw new NotRun(obstacle).about(face.isElsewhere ? 'origin' : obstacle);
     const { http, settings } = connection;
     const bindings = {
       JSONRPC: () => new JsonRpcBinding(http, url, DIALECTS[face.version]),
@@ -76,7 +77,8 @@ export class Link {
     const { wallet, courier, settings } = this.connection;
     const { operation, caller } = request;
     const isMessage = OPERATIONS[operation].effect === 'work';
-    const trip = { ...request, line: this.line, isMessage, repeatable: isRepeatable(operation) };
+    const taskRunsSince = this.holdings.runsSince(request);
+    const trip = { ...request, line: this.line, isMessage, taskRunsSince, repeatable: isRepeatable(operation) };
     let credentials: Presented | undefined;
     let held: Answer | undefined;
     await courier.send(trip, async (attempt) => {
@@ -89,10 +91,11 @@ export class Link {
         isFirst = false;
         attempt.answered();
       };
-      credentials = await wallet.present(caller);
+      credentials = await wallet.present(caller, attempt.signal);
       try {
         await this.#invoke(request, credentials, attempt, onReply);
       } catch (error) {
+        if (error instanceof Unsent || error instanceof RetryLater) this.holdings.refused(request);
         // Where a certificate is the credential, a failed handshake is how a stranger is refused.
         const lacksCertificate = caller === 'anonymous' && hasOnlyCertificate(settings.owner);
         if (!(lacksCertificate && error instanceof Miss && !(error instanceof TimedOut))) throw error;
@@ -115,7 +118,7 @@ export class Link {
         ? 'The agent stopped accepting the credential during the run. Has it expired?'
         : 'The agent refused the credential. Check CONFORMANCE_AUTH_TOKEN, or the kind that you set.';
     exchange.error = description;
-    return new NotRun(problem, [exchange]);
+    return new NotRun(problem, [exchange]).about('credential');
   }
 
   #invoke(request: Request, credentials: Presented, attempt: Attempt, onReply: (reply: Reply) => void): Promise<void> {
@@ -142,8 +145,16 @@ export class Link {
     if ('refusal' in reply) {
       this.holdings.refused(request);
       this.hasAnsweredRightly ||= reply.refusal.named && mayBe(reply.refusal, 'TaskNotFound');
-      if (operation === 'ListTasks' && reply.refusal.names.length === 0) exchange.withhold('an unreadable body');
-      return { exchange, link: this, refusal: reply.refusal };
+      if (operation !== 'ListTasks' || reply.refusal.names.length > 0) {
+        return { exchange, link: this, refusal: reply.refusal };
+      }
+      // A listing that cannot be read may still hold other people's tasks.
+      exchange.withhold('an unreadable body');
+      return {
+        exchange,
+        link: this,
+        refusal: noAnswer(`status ${exchange.response?.status ?? ''} with an unreadable body`),
+      };
     }
     if (!isFirst && !isStreaming(operation)) exchange.notes.broke('schema', `one result of ${operation}`, 'several');
     if (isFirst && OPERATIONS[operation].effect === 'work') this.connection.footprint.messagesRun++;

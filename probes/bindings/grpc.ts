@@ -2,8 +2,8 @@ import * as codecs from '@a2a-js/sdk';
 import { decodeErrorInfo, decodeStatus } from '@a2a-js/sdk/errors/grpc';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Client, credentials, Metadata, status as Status, type StatusObject } from '@grpc/grpc-js';
-import type { Exchange } from '../evidence/exchange.ts';
-import { asObject, quote, type JsonObject } from '../json.ts';
+import { EVENT_CHARS, type Exchange } from '../evidence/exchange.ts';
+import { asObject, quote, sketchOf, type JsonObject } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
 import { isLoopback } from '../origins.ts';
 import { OverLimit } from '../outcomes.ts';
@@ -40,7 +40,7 @@ const DEFAULTS: Record<string, JsonObject | undefined> = {
 export class GrpcBinding implements Binding {
   readonly #settings: ProbeSettings;
   readonly #url: URL;
-  readonly #clients = new Map<string | undefined, Client>();
+  readonly #clients = new Map<string, Client>();
 
   constructor(settings: ProbeSettings, url: URL) {
     this.#settings = settings;
@@ -62,7 +62,14 @@ export class GrpcBinding implements Binding {
     // A unary call is a stream of one on the wire, so one path serves both.
     const request = method.requestSerialize(JSON_CODECS[OPERATIONS[operation].request]?.fromJSON(params));
     const asIs = (bytes: Buffer): Buffer => bytes;
-    const stream = this.#client(call.credentials).makeServerStreamRequest(method.path, asIs, asIs, request, metadata);
+    const limit = params.includeArtifacts === true ? LIMITS.bodyBytes : LIMITS.grpcBytes;
+    const stream = this.#client(call.credentials, limit).makeServerStreamRequest(
+      method.path,
+      asIs,
+      asIs,
+      request,
+      metadata,
+    );
     const ending = new Promise<StatusObject>((resolve) => stream.on('status', resolve));
     const cancel = (): void => stream.cancel();
     signal.addEventListener('abort', cancel);
@@ -88,7 +95,7 @@ export class GrpcBinding implements Binding {
     }
     signal.throwIfAborted();
     const end = await ending;
-    if (end.code !== Status.OK) onReply(this.#refusalOf(end, exchange));
+    if (end.code !== Status.OK) onReply(this.#refusalOf(end, exchange, limit));
   }
 
   describe(name: ErrorName): string {
@@ -99,9 +106,9 @@ export class GrpcBinding implements Binding {
     for (const client of this.#clients.values()) client.close();
   }
 
-  #refusalOf({ code, details: message, metadata }: StatusObject, exchange: Exchange): Reply {
+  #refusalOf({ code, details: message, metadata }: StatusObject, exchange: Exchange, limit: number): Reply {
     if (code === Status.RESOURCE_EXHAUSTED && /larger than/.test(message)) {
-      throw new OverLimit(`a body or event of over ${megabytes(LIMITS.bodyBytes)}`);
+      throw new OverLimit(`a gRPC message of over ${megabytes(limit)}`);
     }
     if (code === Status.RESOURCE_EXHAUSTED && exchange.caller !== 'impostor') {
       throw new RetryLater(Number(metadata.get('retry-after')[0]) * 1000 || Infinity);
@@ -121,8 +128,9 @@ export class GrpcBinding implements Binding {
     return { refusal };
   }
 
-  #client({ clientCert }: Presented): Client {
-    let client = this.#clients.get(clientCert?.certFile);
+  #client({ clientCert }: Presented, limit: number): Client {
+    const key = JSON.stringify([clientCert?.certFile, limit]);
+    let client = this.#clients.get(key);
     if (!client) {
       const { protocol, hostname, port } = this.#url;
       const pem = (text: string | undefined): Buffer | null => (text ? Buffer.from(text) : null);
@@ -131,17 +139,26 @@ export class GrpcBinding implements Binding {
         protocol === 'https:'
           ? credentials.createSsl(pem(roots), pem(clientCert?.key), pem(clientCert?.cert))
           : credentials.createInsecure();
+      spellProxyVariablesForGrpc();
       client = new Client(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`, security, {
-        'grpc.max_receive_message_length': LIMITS.bodyBytes,
+        'grpc.max_receive_message_length': limit,
         'grpc.enable_retries': 0,
         'grpc.enable_channelz': 0,
         'grpc.service_config_disable_resolution': 1,
         'grpc.use_local_subchannel_pool': 1,
         'grpc.enable_http_proxy': Number(!isLoopback(hostname)),
       });
-      this.#clients.set(clientCert?.certFile, client);
+      this.#clients.set(key, client);
     }
     return client;
+  }
+}
+
+/** grpc-js has no option for a proxy, and reads the usual variables only in lower case. */
+function spellProxyVariablesForGrpc(): void {
+  for (const name of ['https_proxy', 'http_proxy', 'no_proxy']) {
+    const value = process.env[name.toUpperCase()];
+    if (value) process.env[name] ??= value;
   }
 }
 
@@ -150,7 +167,7 @@ function decode(operation: Operation, method: Method, bytes: Buffer, exchange: E
   if (!exchange.response) exchange.respond('OK', {});
   try {
     const result = { ...DEFAULTS[type], ...asObject(JSON_CODECS[type]?.toJSON(method.responseDeserialize(bytes))) };
-    exchange.recordEvent(JSON.stringify(result));
+    exchange.recordEvent(sketchOf(result, EVENT_CHARS));
     return { result };
   } catch {
     exchange.notes.broke('schema', `a ${type} in Protocol Buffers`, `${bytes.length} bytes that do not decode`);

@@ -77,12 +77,13 @@ async function readEvents(
   onPayload: (payload: Payload) => void,
 ): Promise<void> {
   const { notes } = exchange;
-  const decoder = new TextDecoder('utf-8', { fatal: true });
+  // Bad bytes fail their own rule, and the stream is read on so that they fail no other.
+  const [decoder, validator] = [new TextDecoder(), new TextDecoder('utf-8', { fatal: true })];
   const meter = new BodyMeter();
   let totalBytes = 0;
   let hasEnded = false;
   const parser = createParser({
-    onComment: () => meter.reset(),
+    onComment: (comment) => meter.forget(`: ${comment}\n\n`.length),
     onError: ({ line = '' }) => {
       // SSE lets a stream hold fields that nobody knows, but bare JSON is an event that no client will see.
       if (/^\s*[{[]/.test(line)) notes.broke('framing', 'each event after "data:"', quote(cut(line, 80)));
@@ -105,11 +106,9 @@ async function readEvents(
       totalBytes += chunk.length;
       if (totalBytes > LIMITS.streamBytes) throw new OverLimit(`a stream of over ${megabytes(LIMITS.streamBytes)}`);
       await meter.add(chunk.length);
-      const text = decode(decoder, chunk);
-      if (text === undefined) {
-        notes.broke('framing', 'events in UTF-8', 'bytes that are not UTF-8');
-        return;
-      }
+      if (!decodes(validator, chunk)) notes.broke('framing', 'events in UTF-8', 'bytes that are not UTF-8');
+      const text = decoder.decode(chunk, { stream: true });
+      if (text === '') continue;
       // The parser holds a closing CR back in case LF follows, which would hold back the event that it ends.
       const fresh = last.endsWith('\r') ? text.replace(/^\n/, '') : text;
       parser.feed(fresh.endsWith('\r') ? `${fresh}\n` : fresh);
@@ -125,10 +124,11 @@ async function readEvents(
 const isEvent = (data: string): boolean =>
   /"(result|error|task|message|statusUpdate|artifactUpdate)"\s*:\s*\{/.test(data);
 
-function decode(decoder: InstanceType<typeof TextDecoder>, chunk: Buffer): string | undefined {
+function decodes(decoder: InstanceType<typeof TextDecoder>, chunk: Buffer): boolean {
   try {
-    return decoder.decode(chunk, { stream: true });
+    decoder.decode(chunk, { stream: true });
+    return true;
   } catch {
-    return undefined;
+    return false;
   }
 }

@@ -52,10 +52,19 @@ export async function fetchCard(connection: Connection, url: URL): Promise<Fetch
     limit: LIMITS.cardBytes,
   };
   const { owner } = connection.settings;
-  const open =
-    (owner?.clientCert ?? owner?.headers) ? undefined : await connection.fetch({ ...request, caller: 'anonymous' });
-  const isPublic = open?.status === 200 && open.mediaType !== 'text/html';
-  return open && (isPublic || !owner) ? open : connection.fetch({ ...request, caller: 'owner' });
+  if (!owner) return connection.fetch({ ...request, caller: 'anonymous' });
+  if (!owner.clientCert && !owner.headers) {
+    // A gateway may send a stranger to its login page, wherever that is, and still let the credential in.
+    const open = await connection.fetch({ ...request, caller: 'anonymous', followRedirects: false });
+    if (open.status === 200 && open.mediaType !== 'text/html') return open;
+  }
+  const withoutToken = owner.oauth !== undefined && !owner.oauth.tokenUrl && !connection.wallet.card;
+  const response = await connection.fetch({ ...request, caller: 'owner', withoutToken });
+  if (withoutToken && [401, 403].includes(response.status)) {
+    const problem = 'The card needs a token, so it cannot say where to get one. Set CONFORMANCE_OAUTH_TOKEN_URL.';
+    throw new NotRun(problem, [response.exchange]);
+  }
+  return response;
 }
 
 export function readDiscovery(response: Fetched): Discovery {

@@ -18,6 +18,8 @@ export interface AgentInterface extends InterfaceKind {
   /** Where it is called. Absent, with `obstacle` to say why, when it must not or cannot be. */
   url?: URL;
   obstacle?: string;
+  /** The obstacle is an origin that the run may not call. */
+  isElsewhere?: boolean;
 }
 
 export const isOfKind = (one: { binding: string; version: string }, kind: InterfaceKind): boolean =>
@@ -25,14 +27,20 @@ export const isOfKind = (one: { binding: string; version: string }, kind: Interf
 
 /** The first interface of each binding and version that we speak. */
 export function chooseInterfaces(card: Card, origins: Origins): AgentInterface[] {
-  return INTERFACE_KINDS.flatMap((kind): AgentInterface[] => {
+  const refused: URL[] = [];
+  const faces = INTERFACE_KINDS.flatMap((kind): AgentInterface[] => {
     const declared = card.interfaces.find((candidate) => isOfKind(candidate, kind));
     if (!declared) return [];
     const named = addressOf(declared, origins.acknowledged.protocol === 'https:');
     if (!named) return [{ ...kind, declared, obstacle: `The card gives no usable URL for ${kind.binding}.` }];
     const url = kind.binding === 'GRPC' ? origins.resolveGrpc(named) : origins.resolve(named);
-    return [{ ...kind, declared, url, obstacle: url ? undefined : origins.refusal('The card names', named) }];
+    if (!url) refused.push(named);
+    return [{ ...kind, declared, url, isElsewhere: !url }];
   });
+  // A card that is meant for another deployment is one cause, however many of its ports it names.
+  return faces.map((face) =>
+    face.isElsewhere ? { ...face, obstacle: origins.refusal('The card names', ...refused) } : face,
+  );
 }
 
 /** An interface's address as an http or https URL. For gRPC, `host:port` has TLS if the card came with it. */

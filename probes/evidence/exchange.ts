@@ -1,12 +1,12 @@
 import type { ReportedExchange } from '../../reports/model.ts';
-import { cut } from '../json.ts';
+import { cut, sketchOf } from '../json.ts';
 import { WireNotes } from '../wire/rules.ts';
 
 export type CallerName = Exclude<ReportedExchange['caller'], 'agent'>;
 type Response = NonNullable<ReportedExchange['response']>;
 
 const BODY_CHARS = 2000;
-const EVENT_CHARS = 600;
+export const EVENT_CHARS = 600;
 const FIRST_EVENTS = 8;
 const LAST_EVENTS = 4;
 
@@ -53,6 +53,6 @@ export class Exchange {
   /** Replaces a body that holds other people's data with the part of it that is ours. */
   withhold(ours: unknown): void {
     delete this.response?.events;
-    this.recordBody(`(without what this run did not create) ${JSON.stringify(ours)}`);
+    this.recordBody(`(without what this run did not create) ${sketchOf(ours, BODY_CHARS)}`);
   }
 }

@@ -5,20 +5,31 @@ export const REDACTED = '[redacted]';
 /** A shorter start of a secret gives nothing away, and is too often ordinary text. */
 const SHORTEST_FRAGMENT = 6;
 
+/** Where text was cut, perhaps in the middle of an escape, the rest of a secret need not follow. */
+const AT_CUT = String.raw`(?:[%&\\\ufffd][%#;\\\w]{0,24})?(?=${CUT})`;
+
 const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 const HTML_NAMES: Record<string, string | undefined> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot', "'": 'apos' };
+
+// An escaped secret is escaped again when it is an id that goes into a URL.
+const [BACKSLASH, AMPERSAND, HASH, SEMICOLON] = [
+  String.raw`(?:\\|%5c)`,
+  '(?:&(?:amp;)?|%26)',
+  '(?:#|%23)',
+  '(?:;|%3b)',
+];
 
 /** One character: plain, or escaped as in a URL, JSON or HTML, also twice over. */
 function spellings(char: string): string {
   const point = char.codePointAt(0) ?? 0;
   const units = char.split('').map((unit) => unit.charCodeAt(0).toString(16).padStart(4, '0'));
+  const entities = [`${HASH}0{0,4}${point}`, `${HASH}x0{0,4}${point.toString(16)}`, HTML_NAMES[char] ?? []].flat();
+  const inUrl = Buffer.from(char).toString('hex').replace(/../g, '%(?:25)?$&');
   const forms = [
-    Buffer.from(char).toString('hex').replace(/../g, '%(?:25)?$&'),
-    units.map((unit) => String.raw`\\{1,4}u${unit}`).join(''),
-    `&#0{0,4}${point};|&#x0{0,4}${point.toString(16)};`,
-    ...(HTML_NAMES[char] ? [`&${HTML_NAMES[char]};`] : []),
+    units.map((unit) => `${BACKSLASH}{1,4}u${unit}`).join(''),
+    `${AMPERSAND}(?:${entities.join('|')})${SEMICOLON}`,
     ...(char === ' ' ? ['\\+'] : []),
-    ('"/\\'.includes(char) ? String.raw`\\{0,3}` : '') + escapePattern(char),
+    `${'"/\\'.includes(char) ? `${BACKSLASH}{0,7}` : ''}(?:${inUrl}|${escapePattern(char)})`,
   ];
   return `(?:${forms.join('|')})`;
 }
@@ -32,26 +43,36 @@ function base64Forms(bytes: Buffer): string[] {
   });
 }
 
+interface Pattern {
+  /** Tried first, because the whole pattern is slow to compile and is rarely needed. */
+  opening: RegExp;
+  whole: RegExp;
+  /** Of the secret's form that it is a part of. */
+  length: number;
+}
+
 /** Removes the run's secrets, plain or encoded, from any text that leaves the run. */
 export class Redactor {
   readonly #forms = new Set<string>();
-  #patterns: RegExp[] | undefined;
+  readonly #patterns: Pattern[] = [];
 
   add(secret: string | undefined): void {
     if (!secret) return;
     const bytes = Buffer.from(secret);
     const encoded = [bytes.toString('hex'), ...base64Forms(bytes)].filter((form) => form.length >= SHORTEST_FRAGMENT);
-    for (const form of [secret, ...encoded]) this.#forms.add(form);
-    this.#patterns = undefined;
+    for (const form of [secret, ...encoded]) {
+      if (!this.#forms.has(form)) this.#patterns.push(...patternsFor(form));
+      this.#forms.add(form);
+    }
+    // Longest first, or a secret that holds another would be left in pieces.
+    this.#patterns.sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {
-    // Longest first, or a secret that holds another would be left in pieces.
-    this.#patterns ??= [...this.#forms].sort((a, b) => b.length - a.length).flatMap(patternsFor);
-    const whole = this.#patterns.reduce((rest, pattern) => rest.replace(pattern, REDACTED), text);
-    if (!whole.includes(CUT)) return whole;
-    const pieces = whole.split(CUT);
-    return pieces.map((piece, index) => (index < pieces.length - 1 ? this.#withoutCutSecret(piece) : piece)).join(CUT);
+    return this.#patterns.reduce(
+      (rest, { opening, whole }) => (opening.test(rest) ? rest.replace(whole, REDACTED) : rest),
+      text,
+    );
   }
 
   /** Redacts every string in a JSON value, and the keys of maps named `headers`, which an agent chooses too. */
@@ -65,27 +86,24 @@ export class Redactor {
     ]);
     return Object.fromEntries(entries) as T;
   }
-
-  #withoutCutSecret(piece: string): string {
-    let start = piece.length;
-    for (const form of this.#forms) {
-      const opening = form.slice(0, SHORTEST_FRAGMENT);
-      let at = piece.indexOf(opening, piece.length - form.length);
-      while (at !== -1 && !form.startsWith(piece.slice(at))) at = piece.indexOf(opening, at + 1);
-      if (at !== -1) start = Math.min(start, at);
-    }
-    return start === piece.length ? piece : piece.slice(0, start) + REDACTED;
-  }
 }
 
 /** A long secret is matched stretch by stretch, since a pattern for all of it would be too large to compile. */
-function patternsFor(form: string): RegExp[] {
+function patternsFor(form: string): Pattern[] {
   const STRETCH = 200;
   const chars = Array.from(form);
   const count = Math.ceil(chars.length / STRETCH);
   const size = Math.ceil(chars.length / count);
-  const stretches = Array.from({ length: count }, (_, index) => chars.slice(index * size, (index + 1) * size));
-  return stretches.map((stretch) => new RegExp(stretch.map(spellings).join(''), 'gi'));
+  return Array.from({ length: count }, (_, index) => {
+    const stretch = chars.slice(index * size, (index + 1) * size).map(spellings);
+    const opening = stretch.slice(0, SHORTEST_FRAGMENT).join('');
+    const rest = stretch.slice(SHORTEST_FRAGMENT).map((char) => `(?:${char}|${AT_CUT})`);
+    return {
+      opening: new RegExp(opening, 'i'),
+      whole: new RegExp(opening + rest.join(''), 'gi'),
+      length: chars.length,
+    };
+  });
 }
 
 export function redactorFor({ owner, other }: Pick<ProbeSettings, 'owner' | 'other'>): Redactor {

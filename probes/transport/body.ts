@@ -29,6 +29,11 @@ export class BodyMeter {
     });
   }
 
+  /** For bytes that were counted and are not kept. */
+  forget(bytes: number): void {
+    this.#bytes = Math.max(0, this.#bytes - bytes);
+  }
+
   reset(): void {
     this.#bytes = 0;
     this.#endTurn?.();

@@ -35,23 +35,29 @@ export class Wallet {
     this.#tokens = tokens;
   }
 
-  async present(caller: CallerName): Promise<Presented> {
+  async present(caller: CallerName, signal: AbortSignal, withoutToken = false): Promise<Presented> {
     const credentials = this.#credentialsOf(caller);
     const { authToken, apiKey, basicAuth, headers, oauth, clientCert } = credentials;
     const presented: Presented = { ...noCredentials(), clientCert };
     const { words } = presented.curl;
-    const variable = (name: string): string => `"$CONFORMANCE_${caller === 'other' ? 'OTHER_' : ''}${name}"`;
+    const whose = caller === 'other' ? 'OTHER_' : '';
+    const variable = (name: string): string => `"$CONFORMANCE_${whose}${name}"`;
     const word = (name: string, value: string): string => (caller === 'impostor' ? shellWord(value) : variable(name));
     const setHeader = (name: string, prefix: string, secret: string, curlWord?: string): void => {
-      presented.headers[name.toLowerCase()] = prefix + secret;
-      presented.shownHeaders[name.toLowerCase()] = prefix + (caller === 'impostor' ? secret : REDACTED);
+      const key = name.toLowerCase();
+      // An API key in a cookie shares its header with any cookies among the extra headers.
+      const put = (into: Record<string, string>, value: string): void => {
+        into[key] = key === 'cookie' && into[key] ? `${into[key]}; ${value}` : value;
+      };
+      put(presented.headers, prefix + secret);
+      put(presented.shownHeaders, prefix + (caller === 'impostor' ? secret : REDACTED));
       if (curlWord) words.push('-H', shellWord(`${name}: ${prefix}`) + curlWord);
     };
 
     if (authToken) setHeader('Authorization', 'Bearer ', authToken, word('AUTH_TOKEN', authToken));
-    if (oauth) {
-      presented.accessToken = await this.#tokens.current(credentials, this.card);
-      setHeader('Authorization', 'Bearer ', presented.accessToken, '"$ACCESS_TOKEN"');
+    if (oauth && !withoutToken) {
+      presented.accessToken = await this.#tokens.current(credentials, this.card, signal);
+      setHeader('Authorization', 'Bearer ', presented.accessToken, `"$${whose}ACCESS_TOKEN"`);
     }
     if (basicAuth) {
       setHeader('Authorization', 'Basic ', base64(basicAuth));
@@ -63,7 +69,10 @@ export class Wallet {
       else if (location === 'cookie') setHeader('Cookie', `${name}=`, apiKey, word('API_KEY', apiKey));
       else {
         presented.query[name] = apiKey;
-        presented.curl.query = shellWord(`${encodeURIComponent(name)}=`) + word('API_KEY', apiKey);
+        const parameter = shellWord(`${encodeURIComponent(name)}=`) + word('API_KEY', apiKey);
+        // Only curl 7.87 and later can encode a value for the query, so that is asked for only where it is needed.
+        if (encodeURIComponent(apiKey) === apiKey) presented.curl.query = parameter;
+        else words.push('--url-query', parameter);
       }
     }
     for (const [name, value] of Object.entries(headers ?? {})) {

@@ -4,6 +4,9 @@ import { Errored, messageOf } from '../outcomes.ts';
 /** The call got no answer from the agent, which may or may not have seen it. */
 export class Miss extends Errored {}
 
+/** No connection came about, so the agent has not seen the call. */
+export class Unsent extends Miss {}
+
 export class TimedOut extends Miss {
   constructor(timeoutMs: number) {
     super(`The agent did not answer or finish within ${timeoutMs / 1000} s. CONFORMANCE_TIMEOUT allows more.`);
@@ -15,26 +18,48 @@ export class RetryLater extends Errored {
   readonly waitMs: number;
 
   constructor(waitMs: number) {
-    super('The agent answered 429 Too Many Requests for longer than the time-out. Lower CONFORMANCE_RATE.');
+    super(
+      'The agent answered 429 Too Many Requests, and named no wait that fits the time-out. Lower CONFORMANCE_RATE.',
+    );
     this.waitMs = waitMs;
   }
 }
 
-const CAUSES: [RegExp, string][] = [
-  [/ECONNREFUSED/, 'refused the connection. Is the agent running there?'],
-  [/ENOTFOUND|EAI_AGAIN|Name resolution failed/, 'is not a host that this machine can resolve.'],
-  [/CERTIFICATE_REQUIRED|certificate required|alert/i, 'refused the TLS handshake. See CONFORMANCE_CLIENT_CERT.'],
-  [/ALTNAME|altnames/, 'has a TLS certificate for another name.'],
-  [/CERT_HAS_EXPIRED|has expired/, 'has a TLS certificate that has expired.'],
-  [/CERT|SIGNATURE|certificate/, 'has a TLS certificate that is not trusted. CONFORMANCE_CA_CERT adds a private CA.'],
-  [/WRONG_VERSION_NUMBER|PACKET_LENGTH|wrong version/, 'does not speak TLS. Should the URL begin with http://?'],
-  [/UND_ERR_SOCKET|ECONNRESET|EPIPE|Connection dropped/, 'dropped the connection.'],
-  [/CONNECT_TIMEOUT|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH/, 'cannot be reached.'],
+/** The topic of all the ways in which an agent that is not there shows. */
+export const DOWN = 'down';
+
+const CAUSES: [evidence: RegExp, words: string, Kind: typeof Miss, topic?: string][] = [
+  [/Proxy (response|Authentication)|UND_ERR_PRX/i, 'was refused by the proxy. See HTTPS_PROXY and NO_PROXY.', Unsent],
+  [/ECONNREFUSED/, 'refused the connection. Is the agent running there?', Unsent, DOWN],
+  [/ENOTFOUND|EAI_AGAIN|Name resolution failed/, 'is not a host that this machine can resolve.', Unsent],
+  [/CERTIFICATE_REQUIRED|certificate required|alert/i, 'refused the TLS handshake. See CONFORMANCE_CLIENT_CERT.', Miss],
+  [/ALTNAME|altnames/, 'has a TLS certificate for another name.', Unsent],
+  [/CERT_HAS_EXPIRED|has expired/, 'has a TLS certificate that has expired.', Unsent],
+  [
+    /CERT|SIGNATURE|certificate/,
+    'has a TLS certificate that is not trusted. CONFORMANCE_CA_CERT adds a private CA.',
+    Unsent,
+  ],
+  [
+    /WRONG_VERSION_NUMBER|PACKET_LENGTH|wrong version/,
+    'does not speak TLS. Should the URL begin with http://?',
+    Unsent,
+  ],
+  [
+    /UND_ERR_SOCKET|ECONNRESET|EPIPE|Connection dropped|Call cancelled|RST_STREAM/,
+    'dropped the connection.',
+    Miss,
+    DOWN,
+  ],
+  [/CONNECT_TIMEOUT|EHOSTUNREACH|ENETUNREACH|No connection established/, 'cannot be reached.', Unsent, DOWN],
+  [/ETIMEDOUT/, 'cannot be reached.', Miss, DOWN],
 ];
 
 /** Says in plain words why a connection failed. */
 export function connectionMiss(origin: string, error: unknown): Miss {
   const evidence = `${asText(asObject(error).code)} ${messageOf(error)}`.trim();
-  const cause = CAUSES.find(([pattern]) => pattern.test(evidence))?.[1];
-  return new Miss(`${origin} ${cause ?? `gave no usable answer: ${cut(evidence, 200)}`}`);
+  const cause = CAUSES.find(([pattern]) => pattern.test(evidence));
+  if (!cause) return new Miss(`${origin} gave no usable answer: ${cut(evidence, 200)}`).about(DOWN, origin);
+  const [, words, Kind, topic = words] = cause;
+  return new Kind(`${origin} ${words}`).about(topic, origin);
 }

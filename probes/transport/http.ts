@@ -1,5 +1,5 @@
 import { pipeline, type Readable } from 'node:stream';
-import { rootCertificates } from 'node:tls';
+import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
 import { curlLine } from '../evidence/curl.ts';
@@ -9,7 +9,7 @@ import { Errored } from '../outcomes.ts';
 import type { Credentials, ProbeSettings } from '../settings.ts';
 import type { Attempt } from './courier.ts';
 import type { Presented } from './credentials.ts';
-import { connectionMiss, Miss, RetryLater } from './failures.ts';
+import { connectionMiss, DOWN, Miss, RetryLater, Unsent } from './failures.ts';
 
 export interface HttpRequest {
   method: string;
@@ -43,6 +43,9 @@ export class Http {
   readonly #settings: ProbeSettings;
   readonly #origins: Origins;
   readonly #dispatchers = new Map<string, Dispatcher>();
+  /** The origins that have answered. */
+  readonly #heard = new Set<string>();
+  readonly #secureContexts = new Map<Credentials['clientCert'], SecureContext>();
 
   constructor(settings: ProbeSettings, origins: Origins) {
     this.#settings = settings;
@@ -69,14 +72,17 @@ export class Http {
         discard();
         if (!this.#origins.allows(next)) throw new Miss(this.#origins.redirectRefusal(next));
         if (hops === LIMITS.redirects) throw new Miss(`${url.origin} redirects in a loop.`);
-        if (!keepsRequest) throw new Miss(`${url.origin} redirects calls to ${next.pathname}. Is that a login page?`);
+        if (!keepsRequest) {
+          throw new Miss(`${url.origin} redirects calls to ${next.pathname}. Is that a login page?`).about('login');
+        }
         url = next;
       } else if (response.status === 429 && exchange.caller !== 'impostor') {
         discard();
         throw new RetryLater(retryAfterMs(response.headers['retry-after']));
       } else if (response.status >= 502 && response.status <= 504) {
         discard();
-        throw new Miss(`${url.origin} answered ${response.status}: the agent behind it is down or out of reach.`);
+        const problem = `${url.origin} answered ${response.status}: the agent behind it is down or out of reach.`;
+        throw new Miss(problem).about(DOWN, url.origin);
       } else {
         return response;
       }
@@ -98,6 +104,7 @@ export class Http {
         dispatcher: this.#dispatcher(url, credentials.clientCert, outgoing.freshConnection),
         signal,
       });
+      this.#heard.add(url.origin);
       const headers = flatHeaders(response.headers);
       // Whoever reads the body sees its error. Unheard, the error of a body that nobody reads would end the process.
       response.body.on('error', () => undefined);
@@ -107,8 +114,23 @@ export class Http {
         () => response.body.destroy(),
       ];
     } catch (error) {
-      throw connectionMiss(url.origin, error);
+      const miss = connectionMiss(url.origin, error);
+      // From TLS 1.3 on, a server turns away a caller without a certificate after the handshake, often with no word.
+      const isSilentRefusal = miss.topic?.cause === DOWN && !(miss instanceof Unsent) && !this.#heard.has(url.origin);
+      if (isSilentRefusal && url.protocol === 'https:' && !credentials.clientCert) {
+        miss.message += ' If it wants a client certificate, set CONFORMANCE_CLIENT_CERT.';
+      }
+      throw miss;
     }
+  }
+
+  /** Given the certificates themselves, each new connection would parse all the roots again. */
+  #secureContext(clientCert?: Credentials['clientCert']): SecureContext {
+    const context =
+      this.#secureContexts.get(clientCert) ??
+      createSecureContext({ ca: trustedRoots(this.#settings), cert: clientCert?.cert, key: clientCert?.key });
+    this.#secureContexts.set(clientCert, context);
+    return context;
   }
 
   #dispatcher(url: URL, clientCert: Credentials['clientCert'], fresh = false): Dispatcher {
@@ -116,10 +138,18 @@ export class Http {
     const key = JSON.stringify([isDirect, clientCert?.certFile, fresh]);
     let dispatcher = this.#dispatchers.get(key);
     if (!dispatcher) {
-      const tls = { ca: trustedRoots(this.#settings), cert: clientCert?.cert, key: clientCert?.key };
+      const tls = { secureContext: this.#secureContext(clientCert) };
       // The courier's deadline is the only one.
       const options = { headersTimeout: 0, bodyTimeout: 0, pipelining: fresh ? 0 : 1, connect: tls };
-      dispatcher = isDirect ? new Agent(options) : new EnvHttpProxyAgent({ ...options, requestTls: tls });
+      dispatcher = isDirect
+        ? new Agent(options)
+        : new EnvHttpProxyAgent({
+            ...options,
+            requestTls: tls,
+            proxyTls: { secureContext: this.#secureContext() },
+            // Proxies commonly refuse a tunnel to a plain HTTP port.
+            proxyTunnel: false,
+          });
       this.#dispatchers.set(key, dispatcher);
     }
     return dispatcher;

@@ -2,12 +2,16 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Exchange } from '../evidence/exchange.ts';
 import { NotRun, type Errored } from '../outcomes.ts';
 
+/** One call may hang by chance. */
+const SILENCES_BORNE = 2;
+
 /** The calls to one endpoint. Once the endpoint is known to be down, the line halts and nothing more is sent on it. */
 export class Line {
   readonly exchanges: Exchange[] = [];
   /** Repeats a call that once worked, and throws if it no longer does. Without one, the first miss halts the line. */
-  recheck?: () => Promise<void>;
+  recheck?: (cause: Errored) => Promise<void>;
   readonly #inFlight = new Set<AbortController>();
+  readonly #silences = new Map<string, Errored[]>();
   #halted?: NotRun;
   #verifying?: Promise<void>;
 
@@ -16,8 +20,19 @@ export class Line {
   }
 
   halt(cause: Errored): void {
-    this.#halted ??= new NotRun(cause.message, cause.exchanges);
+    this.#halted ??= NotRun.because(cause);
     for (const call of this.#inFlight) call.abort(this.#halted);
+  }
+
+  /** A call ran out of time with no answer at all. */
+  noteSilence(operation: string, cause: Errored): void {
+    this.#silences.set(operation, [...(this.#silences.get(operation) ?? []), cause]);
+  }
+
+  /** An endpoint may be up and still never answer one operation, whose calls would then each wait out the time-out. */
+  throwIfDeafTo(operation: string): void {
+    const cause = this.#silences.get(operation)?.[SILENCES_BORNE - 1];
+    if (cause) throw NotRun.because(cause);
   }
 
   track(call: AbortController): () => void {
@@ -43,7 +58,7 @@ export class Line {
   async verify(cause: Errored): Promise<void> {
     if (!this.recheck) this.halt(cause);
     else if (!this.#halted) {
-      this.#verifying ??= this.recheck()
+      this.#verifying ??= this.recheck(cause)
         .catch((error: unknown) => this.halt(error instanceof NotRun ? error : cause))
         .finally(() => (this.#verifying = undefined));
       await this.#verifying;

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Card } from '../card/card.ts';
 import { Exchange } from '../evidence/exchange.ts';
 import type { Redactor } from '../evidence/redactor.ts';
@@ -8,6 +9,7 @@ import { NotRun, messageOf } from '../outcomes.ts';
 import type { Credentials } from '../settings.ts';
 import { readBytes } from './body.ts';
 import { noCredentials } from './credentials.ts';
+import { Miss } from './failures.ts';
 import type { Http } from './http.ts';
 
 interface Token {
@@ -20,7 +22,6 @@ interface Dependencies {
   origins: Origins;
   redactor: Redactor;
   timeoutMs: number;
-  signal: AbortSignal;
 }
 
 /** A token that the agent refuses this soon after it was issued has not expired, and another would fare no better. */
@@ -35,13 +36,15 @@ export class OAuthTokens {
     this.#with = dependencies;
   }
 
-  async current(user: Credentials, card: Card | undefined): Promise<string> {
+  async current(user: Credentials, card: Card | undefined, signal: AbortSignal): Promise<string> {
     let entry = this.#tokens.get(user);
     if (!entry || (entry.token && entry.token.renewAt < performance.now())) {
       entry = { pending: this.#fetch(user, this.#tokenUrl(user, card)) };
       this.#tokens.set(user, entry);
     }
-    entry.token = await entry.pending;
+    // Other calls wait for the same token, so the one that is given up leaves the fetch running.
+    const givenUp = once(signal, 'abort').then(() => Promise.reject(signal.reason as Error));
+    entry.token = await Promise.race([entry.pending, givenUp]);
     entry.issuedAt ??= performance.now();
     return entry.token.value;
   }
@@ -64,14 +67,16 @@ export class OAuthTokens {
     );
   }
 
-  async #fetch({ oauth, clientCert }: Credentials, url: URL): Promise<Token> {
+  async #fetch(user: Credentials, url: URL, mayRepeat = true): Promise<Token> {
+    const { oauth, clientCert } = user;
     const { clientId = '', clientSecret = '', scope } = oauth ?? {};
-    const { http, redactor, timeoutMs, signal } = this.#with;
+    const { http, redactor, timeoutMs } = this.#with;
     const basic = Buffer.from([clientId, clientSecret].map(encodeURIComponent).join(':')).toString('base64');
     const form = new URLSearchParams({ grant_type: 'client_credentials', ...(scope && { scope }) });
     const headers = { 'content-type': 'application/x-www-form-urlencoded', accept: 'application/json' };
-    // A token is still fetched after an interrupt, for cleaning up, but then without the patience for a dead server.
-    const deadline = AbortSignal.timeout(signal.aborted ? Math.min(timeoutMs, 5000) : timeoutMs);
+    redactor.add(basic);
+    // It ends before the deadline of the call that waits for it, or the agent would get the blame.
+    const deadline = AbortSignal.timeout(Math.ceil(timeoutMs / 2));
     try {
       const response = await http.send(
         { method: 'POST', url, headers, body: form.toString(), followRedirects: false, freshConnection: true },
@@ -84,7 +89,9 @@ export class OAuthTokens {
       if (!/^[!-~]+$/.test(value)) throw new Error(`it answered ${response.status} with ${quote(answer.error)}.`);
       return { value, renewAt: performance.now() + (Number(answer.expires_in) || Infinity) * 1000 * 0.8 };
     } catch (error) {
-      throw new NotRun(`No OAuth token came from ${url.origin}${url.pathname}: ${messageOf(error)}`);
+      if (error instanceof Miss && !deadline.aborted && mayRepeat) return this.#fetch(user, url, false);
+      const problem = deadline.aborted ? 'it did not answer in time.' : messageOf(error);
+      throw new NotRun(`No OAuth token came from ${url.origin}${url.pathname}: ${problem}`);
     }
   }
 }
