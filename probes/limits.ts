@@ -17,7 +17,7 @@ export const LIMITS = {
   keptContentChars: 4096,
   jsonDepth: 200,
   /** Objects, arrays and their members in one JSON text. Each costs far more memory parsed than written. */
-  jsonValues: 1_000_000,
+  jsonValues: 500_000,
   redirects: 5,
   pages: 20,
   /** Pages of 100 that are searched for the task of a message that got no answer. */
