@@ -120,7 +120,7 @@ function withRerun(result: CheckResult, { target, checks }: PreparedRun, redacto
   const isScript = process.env.A2A_PROBE_SYNC_LOG !== undefined;
   const command = isScript
     ? ['bash', relative(process.cwd(), join(PACKAGE_ROOT, 'scripts', 'conformance.sh'))]
-    : ['npx', TOOL_NAME];
+    : ['npx', '--no-install', TOOL_NAME];
   const check = checks.find(({ name }) => name === result.name);
   // A rule for all traffic may have been broken in an answer that only another check asks for.
   const only = check?.phase === 'traffic' ? target.only : [result.name];
