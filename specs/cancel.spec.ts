@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isRefusedWith } from '../probes/agent/answer.ts';
-import { check, must, should } from '../probes/checks/check.ts';
+import { check, must } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
 import { optional, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';

@@ -53,15 +53,15 @@ check(
     '0.3': must('7.3'),
     given: { waiting: optional(waitingTask.send), running: optional(cancellation) },
   },
-  async ({ waiting, running }) => {
+  async ({ play, waiting, running }) => {
     // That it could be canceled afterwards shows that it was there.
     const reads = [
       waiting && { ...waiting, read: waiting.stored },
       running?.answer.value && { ...running, read: running.before },
     ];
     const cases = reads.filter((read) => read !== undefined);
-    if (cases.length === 0)
-      throw new Untested('Needs a task that waits for input. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
+    // With neither, the scenario itself says what is missing.
+    if (cases.length === 0) await play(waitingTask.send);
     await each(cases, ({ read, id }) => {
       const found = expect(read).toSucceed();
       ensure(found.id === id, `the task ${quote(id)}`, quote(found.id), read);

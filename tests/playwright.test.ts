@@ -34,12 +34,10 @@ describe('playwright test', () => {
     ]);
     context.expect(run).toMatchObject({ exitCode: 0 });
     context.expect(dummy.executor.executions).toBe(1);
-    context
-      .expect(report())
-      .toMatchObject({
-        summary: { total: 1, passed: 1 },
-        filter: { only: ['subscribe.refuses-finished-task'], bindings: ['GRPC'] },
-      });
+    context.expect(report()).toMatchObject({
+      summary: { total: 1, passed: 1 },
+      filter: { only: ['subscribe.refuses-finished-task'], bindings: ['GRPC'] },
+    });
   });
 
   test('is red on a fault under another reporter, with one worker and one set of messages', async (context) => {

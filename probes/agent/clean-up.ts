@@ -45,11 +45,12 @@ export async function cleanUp(link: Link): Promise<void> {
     }
   }
 
-  async function cancel(id: string, creator: CallerName): Promise<void> {
-    const canceled = await as(creator).cancelTask({ id });
+  async function cancel(id: string, caller: CallerName): Promise<void> {
+    const canceled = await as(caller).cancelTask({ id });
     if (isTerminal(canceled.value?.status.state)) return;
-    const now = await as(creator).getTask({ id });
-    if (mayBe(now.refusal, 'TaskNotFound')) footprint.gone(holdings.resource('task', id));
+    const now = await as(caller).getTask({ id });
+    const isCreator = caller === holdings.tasks.get(id)?.creator;
+    if (isCreator && mayBe(now.refusal, 'TaskNotFound')) footprint.gone(holdings.resource('task', id));
   }
 
   // A halted agent may be down, and is then asked once and not about each thing.
@@ -64,7 +65,9 @@ export async function cleanUp(link: Link): Promise<void> {
       for (const [caller, known] of [...configs]) {
         if (await getsThrough(deleteConfigs(id, caller, known))) configs.delete(caller);
       }
-      if (isLeft(id)) await getsThrough(cancel(id, creator));
+      // An agent that let a stranger start a task need not let a stranger cancel it.
+      for (const caller of new Set<CallerName>([creator, 'owner']))
+        if (isLeft(id)) await getsThrough(cancel(id, caller));
     }),
   );
 }

@@ -112,11 +112,12 @@ export class Link {
   }
 
   credentialRefused({ description }: Refusal, { exchange }: Answer): NotRun {
+    const setting = this.card.apiKey ? 'CONFORMANCE_API_KEY' : 'CONFORMANCE_AUTH_TOKEN';
     const problem = !this.connection.settings.owner
-      ? 'The agent wants a credential. Set CONFORMANCE_AUTH_TOKEN or another kind.'
+      ? `The agent wants a credential. Set ${setting} or another kind.`
       : this.hasAnsweredRightly
         ? 'The agent stopped accepting the credential during the run. Has it expired?'
-        : 'The agent refused the credential. Check CONFORMANCE_AUTH_TOKEN, or the kind that you set.';
+        : `The agent refused the credential. Check ${setting}, or the kind that you set.`;
     exchange.error = description;
     return new NotRun(problem, [exchange]).about('credential');
   }
@@ -143,7 +144,9 @@ export class Link {
   #answerOf(request: Request, reply: Reply, exchange: Exchange, isFirst: boolean): Answer {
     const { operation } = request;
     if ('refusal' in reply) {
-      this.holdings.refused(request);
+      // An answer that cannot be read may be that of a task which is now running.
+      const mayHaveRun = reply.refusal.names.length === 0 && exchange.response?.status === '200';
+      if (!mayHaveRun) this.holdings.refused(request);
       this.hasAnsweredRightly ||= reply.refusal.named && mayBe(reply.refusal, 'TaskNotFound');
       if (operation !== 'ListTasks' || reply.refusal.names.length > 0) {
         return { exchange, link: this, refusal: reply.refusal };

@@ -3,7 +3,7 @@ import { decodeErrorInfo, decodeStatus } from '@a2a-js/sdk/errors/grpc';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Client, credentials, Metadata, status as Status, type StatusObject } from '@grpc/grpc-js';
 import { EVENT_CHARS, type Exchange } from '../evidence/exchange.ts';
-import { asObject, quote, sketchOf, type JsonObject } from '../json.ts';
+import { asList, asObject, quote, sketchOf, type JsonObject } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
 import { isLoopback } from '../origins.ts';
 import { OverLimit } from '../outcomes.ts';
@@ -32,10 +32,19 @@ const METHODS = Object.values(A2AService) as Method[];
 const JSON_CODECS = codecs as unknown as Record<string, JsonCodec | undefined>;
 
 /** On this wire a default cannot be told from a missing field, so required fields that may hold one are filled in. */
-const DEFAULTS: Record<string, JsonObject | undefined> = {
-  ListTasksResponse: { tasks: [], nextPageToken: '', pageSize: 0, totalSize: 0 },
-  AgentCard: { description: '', skills: [], defaultInputModes: [], defaultOutputModes: [] },
-};
+function withDefaults(type: string, result: JsonObject): JsonObject {
+  if (type === 'ListTasksResponse') return { tasks: [], nextPageToken: '', pageSize: 0, totalSize: 0, ...result };
+  if (type !== 'AgentCard') return result;
+  for (const scheme of Object.values(asObject(result.securitySchemes))) {
+    for (const flow of Object.values(asObject(asObject(asObject(scheme).oauth2SecurityScheme).flows)))
+      asObject(flow).scopes ??= {};
+  }
+  return {
+    description: '',
+    ...result,
+    skills: asList(result.skills).map((skill) => ({ description: '', ...asObject(skill) })),
+  };
+}
 
 export class GrpcBinding implements Binding {
   readonly #settings: ProbeSettings;
@@ -166,7 +175,7 @@ function decode(operation: Operation, method: Method, bytes: Buffer, exchange: E
   const type = OPERATIONS[operation].result;
   if (!exchange.response) exchange.respond('OK', {});
   try {
-    const result = { ...DEFAULTS[type], ...asObject(JSON_CODECS[type]?.toJSON(method.responseDeserialize(bytes))) };
+    const result = withDefaults(type, asObject(JSON_CODECS[type]?.toJSON(method.responseDeserialize(bytes))));
     exchange.recordEvent(sketchOf(result, EVENT_CHARS));
     return { result };
   } catch {

@@ -33,6 +33,11 @@ export const hasMessagePrompt = testableIf(
   'Needs an answer that is a Message. Set CONFORMANCE_PROMPT_MESSAGE.',
 );
 
+export const hasWorkingPrompt = testableIf(
+  ({ settings }) => settings.promptWorking,
+  'Needs a task that is still running. Set CONFORMANCE_PROMPT_WORKING.',
+);
+
 export const hasInputPrompt = testableIf(
   ({ settings }) => settings.promptInputRequired,
   'Needs a task that waits for input. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.',

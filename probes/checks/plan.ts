@@ -13,6 +13,8 @@ export interface PlannedCheck {
   version: Version;
   /** Why it will not run. */
   gap?: Skipped | Untested;
+  /** Why it may end untested although it runs. */
+  doubt?: Skipped | Untested;
 }
 
 /** Whether a check is to run, on the given interface if it runs on each. */
@@ -53,6 +55,8 @@ export class Plan {
     for (const entry of runnable) {
       const { check, face, version } = entry;
       entry.gap = check[version] ? this.#admit(check, face) : new Skipped(`A2A ${version} has no such rule.`);
+      const hopes = entry.gap ? [] : closureOf(check).flatMap(({ surerWith = [] }) => surerWith);
+      entry.doubt = hopes.map(({ gap }) => gap({ ...this.#facts, face })).find(Boolean);
     }
     // What checks merely could use gets only what is left of the budget.
     for (const [face, admitted] of this.#admitted) {

@@ -24,6 +24,8 @@ export interface Condition {
 /** What a check or a scenario depends on, from which a run is planned before it starts. */
 export interface Needs {
   when?: Condition[];
+  /** Without these it runs all the same, and comes about only if the agent happens to answer so. */
+  surerWith?: Condition[];
   /** Scenarios that it cannot do without, and scenarios that it uses if it can. */
   needs?: Needs[];
   may?: Needs[];

@@ -1,3 +1,4 @@
+import { hasWorkingPrompt } from '../checks/conditions.ts';
 import { scenario, unlessGap, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
@@ -49,6 +50,7 @@ export const followUp = perWay((way) =>
 /** The streamed follow-up's task, left to itself after its only client hung up, and then subscribed to. */
 export const abandonedTask = scenario({
   needs: [followUp.stream],
+  surerWith: [hasWorkingPrompt],
   async run({ play, agent }) {
     const { turn } = await play(followUp.stream);
     const { id } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');

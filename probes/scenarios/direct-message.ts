@@ -26,6 +26,7 @@ const prompted = perWay((way) =>
 export const directMessage = perWay((way) =>
   scenario({
     when: way.when,
+    surerWith: [hasMessagePrompt],
     may: [prompted[way.area], way === SEND ? firstMessage : streamedMessage],
     async run({ play, settings }) {
       const answered = settings.promptMessage

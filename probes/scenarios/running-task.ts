@@ -1,5 +1,5 @@
 import type { Evidence } from '../agent/answer.ts';
-import { declares, hasReceiver } from '../checks/conditions.ts';
+import { declares, hasReceiver, hasWorkingPrompt } from '../checks/conditions.ts';
 import { blockedBy } from '../checks/expect.ts';
 import { scenario, unlessGap, type Scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
@@ -60,6 +60,7 @@ export const doomedMessage = scenario({
 
 const runningAfter = (message: Scenario<Turn>): Scenario<{ turn: Turn; id: string }> => ({
   needs: [message],
+  surerWith: [hasWorkingPrompt],
   async run({ play }) {
     const turn = await play(message);
     const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');

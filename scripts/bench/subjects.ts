@@ -24,7 +24,9 @@ export async function install(): Promise<Command> {
   const cwd = join(scratch, 'project');
   mkdirSync(cwd);
   writeFileSync(join(cwd, 'package.json'), '{}');
-  const { stdout } = await execa('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', scratch], { cwd: PACKAGE_ROOT });
+  const { stdout } = await execa('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', scratch], {
+    cwd: PACKAGE_ROOT,
+  });
   await execa('npm', ['install', '--silent', join(scratch, stdout.trim())], { cwd });
   return { words: [join(cwd, 'node_modules', '.bin', 'a2a-probe')], cwd };
 }

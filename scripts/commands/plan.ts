@@ -69,12 +69,14 @@ function describe(
   const urls = [sutUrl, ...faces.map(({ url }) => url?.href), ...tokenUrls, webhook?.publicUrl, jwksUrl];
   const origins = new Set(urls.flatMap((url) => URL.parse(url ?? '')?.origin ?? []));
   const running = entries.filter(({ gap, face }) => !gap && !face?.obstacle);
-  const withGap = (Kind: typeof Skipped): string[] => {
-    const ofKind = entries.filter(({ gap }) => gap instanceof Kind);
-    return [...new Set(ofKind.map(({ gap }) => gap?.message ?? ''))].flatMap((reason) => [
-      reason,
-      ...namesOf(ofKind.filter(({ gap }) => gap?.message === reason)).map((name) => `  ${name}`),
-    ]);
+  const byReason = (reasonOf: (entry: PlannedCheck) => Error | false | undefined): string[] => {
+    const textOf = (entry: PlannedCheck): string => (reasonOf(entry) || undefined)?.message ?? '';
+    return [...new Set(entries.map(textOf))]
+      .filter(Boolean)
+      .flatMap((reason) => [
+        reason,
+        ...namesOf(entries.filter((entry) => textOf(entry) === reason)).map((name) => `  ${name}`),
+      ]);
   };
   return [
     ...(card ? [`Agent: ${card.name} ${card.version}`] : []),
@@ -87,8 +89,18 @@ function describe(
       ),
     ),
     ...section('Will run:', namesOf(running)),
-    ...section('Do not apply:', withGap(Skipped)),
-    ...section('Will be untested:', withGap(Untested)),
+    ...section(
+      'Do not apply:',
+      byReason(({ gap }) => gap instanceof Skipped && gap),
+    ),
+    ...section(
+      'Will be untested:',
+      byReason(({ gap }) => gap instanceof Untested && gap),
+    ),
+    ...section(
+      'Will run, and be untested unless the plain prompt brings the case about:',
+      byReason(({ doubt }) => doubt),
+    ),
     '',
     `${counted(running.length, 'check')} will run, with at most ${counted(mostMessages, 'message')}. A conforming agent refuses most of them unread.`,
   ];

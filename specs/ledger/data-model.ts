@@ -1,5 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { BECAUSE, checked, onBothSends, onBothStreams, unprobed, unseen, unwritten, type Entry } from './entry.ts';
+import { BECAUSE, checked, onBothSends, onBothStreams, unprobed, unseen, type Entry } from './entry.ts';
 
 /** Section 4: the objects of a conversation, push notifications and extensions. */
 export const DATA_MODEL_DUTIES: Entry[] = [
