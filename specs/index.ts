@@ -1,4 +1,5 @@
 import { inReportOrder, registered } from '../probes/checks/check.ts';
+import './artifacts.spec.ts';
 import './auth.spec.ts';
 import './cancel.spec.ts';
 import './card.spec.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { modifiersNamed } from '../fixtures/dummy/named.ts';
-import { VARIANTS } from '../fixtures/dummy/variants.ts';
+import { VARIANTS } from '../fixtures/dummy/variants/index.ts';
 import { checks } from '../specs/index.ts';
 import { keyOf, linesOf, probeDummy } from './support/probing.ts';
 

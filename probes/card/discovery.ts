@@ -5,7 +5,7 @@ import { LIMITS } from '../limits.ts';
 import { NotRun } from '../outcomes.ts';
 import { readCard, type Card } from './card.ts';
 
-export const CARD_PATH = '/.well-known/agent-card.json';
+const CARD_PATH = '/.well-known/agent-card.json';
 const FORMER_CARD_PATH = '/.well-known/agent.json';
 
 export interface Discovery {
@@ -18,7 +18,7 @@ export interface Discovery {
   atFormerPath?: boolean;
 }
 
-export function cardUrlOf(sutUrl: string, path = CARD_PATH): URL {
+function cardUrlOf(sutUrl: string, path = CARD_PATH): URL {
   const url = new URL(sutUrl);
   const base = url.pathname.replace(/\/+$/, '');
   url.pathname = base.endsWith('.json') ? base : base + path;
@@ -67,7 +67,7 @@ export async function fetchCard(connection: Connection, url: URL): Promise<Fetch
   return response;
 }
 
-export function readDiscovery(response: Fetched): Discovery {
+function readDiscovery(response: Fetched): Discovery {
   const { status, text, url, exchange } = response;
   const where = url.origin + url.pathname;
   if (status === 401 || status === 403) {

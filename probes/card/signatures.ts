@@ -45,7 +45,7 @@ function withoutEmpties(value: unknown): unknown {
 }
 
 /** The bytes that a signature may cover, under each reading of the spec. */
-export function signedPayloads({ signatures, ...content }: JsonObject): string[] {
+function signedPayloads({ signatures, ...content }: JsonObject): string[] {
   const marked = withoutDefaults(content, 'AgentCard', true);
   const readings = [marked, withoutDefaults(content, 'AgentCard', false), withoutEmpties(marked)];
   return readings.map((reading) => canonicalize(reading) ?? '');

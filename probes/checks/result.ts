@@ -33,7 +33,7 @@ function describeSent(exchange: Exchange): string {
     impostor: ' with a wrong credential',
   };
   const target = URL.parse(url);
-  const where = target && method !== 'gRPC' ? ` (${method} ${cut(target.pathname + target.search, 200)})` : '';
+  const where = target && method !== 'gRPC' ? ` (${method} ${cut(target.pathname, 200)})` : '';
   const who =
     exchange.operation === 'Agent Card' ? '' : (caller[exchange.caller as keyof typeof caller] as string | undefined);
   return `${callOf(exchange)}${who ?? ''}${where}`;
@@ -48,7 +48,7 @@ function describeViolation({ expected, actual, exchanges: [shown], others }: Vio
   const allActual = also.length > 0 ? `${actual}. Also ${also.slice(0, OTHER_CASES_SHOWN).join('; ')}${more}` : actual;
   const sent = shown?.request.url ? describeSent(shown) : undefined;
   const opening = shown?.caller === 'agent' ? 'Received a' : 'Sent';
-  const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}.`;
+  const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}${allActual.endsWith('."') ? '' : '.'}`;
   return { detail, sent, expected, actual: allActual };
 }
 

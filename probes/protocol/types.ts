@@ -8,8 +8,8 @@ export const TERMINAL_STATES = [
   'TASK_STATE_CANCELED',
   'TASK_STATE_REJECTED',
 ] as const;
-export const INTERRUPTED_STATES = ['TASK_STATE_INPUT_REQUIRED', 'TASK_STATE_AUTH_REQUIRED'] as const;
-export const ACTIVE_STATES = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING'] as const;
+const INTERRUPTED_STATES = ['TASK_STATE_INPUT_REQUIRED', 'TASK_STATE_AUTH_REQUIRED'] as const;
+const ACTIVE_STATES = ['TASK_STATE_SUBMITTED', 'TASK_STATE_WORKING'] as const;
 export const TASK_STATES = [...ACTIVE_STATES, ...INTERRUPTED_STATES, ...TERMINAL_STATES] as const;
 
 /** Empty when the state was missing or unreadable. */

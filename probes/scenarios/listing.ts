@@ -25,6 +25,17 @@ export interface Pages {
   exchange: Answer['exchange'];
 }
 
+/** Ids and times would only crowd a sentence. The exchange has them. */
+function labelOf(params: JsonObject): string {
+  const given = Object.entries(params).filter(
+    ([name, value]) => value !== undefined && !(name === 'pageSize' && value === 100),
+  );
+  const words = given.map(([name, value]) =>
+    ['contextId', 'statusTimestampAfter'].includes(name) ? name : `${name} ${quote(value)}`,
+  );
+  return `with ${words.join(' and ') || 'no filter'}`;
+}
+
 /** Follows the page tokens until they end, `isEnough` says so, a token comes round again, or the limit is reached. */
 export async function listPages(
   agent: Agent,
@@ -34,7 +45,7 @@ export async function listPages(
   const pages: Pages['pages'] = [];
   const tokens = new Set<string>();
   for (let pageToken: string | undefined; ;) {
-    const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks({ ...params, pageToken });
+    const answer = await agent.with({ label: labelOf(params) }).listTasks({ ...params, pageToken });
     const value = expect(answer).toSucceed();
     pages.push({ ...answer, value, refusal: undefined });
     const tasks = pages.flatMap((page) => page.value.tasks);

@@ -99,6 +99,9 @@ tbody :is(th, td) { border-top: 1px solid var(--line); }
 .check th { font-weight: 400; }
 .check th p { margin: 0.2rem 0 0.2rem 1.1rem; font-size: 0.88rem; }
 td :is(.passed, .skipped) { background: none; font-weight: 400; }
+/* A rule across the columns shows that the result is of no one binding. */
+.unbound { background: linear-gradient(var(--line), var(--line)) center / 85% 1px no-repeat; }
+.unbound > span, .unbound > a { padding-inline: 0.4rem; background: var(--card); }
 td a .badge { box-shadow: inset 0 0 0 1px var(--tone); }
 td small { color: var(--muted); }
 
@@ -122,7 +125,7 @@ td small { color: var(--muted); }
   thead { display: none; }
   .check { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); padding: 0.4rem; border-top: 1px solid var(--line); }
   .check :is(th, td) { width: auto; padding: 0; border: 0; }
-  .check th, .check .unbound { grid-column: 1 / -1; padding: 0.15rem 0.5rem; text-align: left; }
+  .check th, .check .unbound { grid-column: 1 / -1; padding: 0.15rem 0.5rem; text-align: left; background: none; }
   td .badge { padding-inline: 0.3rem; font-size: 0.72rem; font-weight: 400; }
   td[data-label]::before { content: attr(data-label); display: block; color: var(--muted); font-size: 0.65rem; white-space: nowrap; letter-spacing: -0.02em; }
 }

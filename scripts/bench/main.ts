@@ -96,14 +96,7 @@ async function besidePeer(label: string, agent: Modifier[]): Promise<void> {
   const open = [...agent, ...modifiersNamed(['open'])];
   const theirCommand = { words: ['sh', '-c', peer], cwd: scratch, exitCodes: [0, 1, 2, 3] };
   const { ours, theirs } = await compare(rounds, {
-    ours: against(
-      open,
-      withArguments(
-        installed,
-        '--only',
-        'card,get,list,send,stream,subscribe,cancel,push,webhook,jsonrpc,rest,version,wire',
-      ),
-    ),
+    ours: against(open, installed),
     theirs: against(open, theirCommand),
   });
   row(`${label}, open, installed`, ours);

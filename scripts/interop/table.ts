@@ -25,7 +25,7 @@ export function renderTable(trials: Trial[]): string {
   const head = row('SDK', ({ sdk }) => sdk.name);
   const body = [
     row('Version', ({ version }) => version),
-    row('Verdict', ({ report }) => report?.verdict ?? 'not run'),
+    row('With baseline', ({ report }) => report?.verdict ?? 'not run'),
     ...[...areas].map((area) =>
       row(area, ({ report }) => report && cellOf(report.checks.filter((result) => areaOf(result) === area))),
     ),

@@ -6,7 +6,7 @@ import { nearest } from './spelling.ts';
 import { RUNS_FOLDER, SETTINGS, TARGETS_FILE } from './table.ts';
 
 export const DUMMY = 'dummy';
-export const EXTERNAL = 'external';
+const EXTERNAL = 'external';
 
 export interface Choice {
   name: string;

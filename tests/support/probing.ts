@@ -7,7 +7,7 @@ import type { ProbeSettings } from '../../probes/settings.ts';
 import type { CheckResult, Findings } from '../../reports/model.ts';
 import { checks } from '../../specs/index.ts';
 
-export const SETTINGS: Omit<ProbeSettings, 'sutUrl'> = {
+const SETTINGS: Omit<ProbeSettings, 'sutUrl'> = {
   owner: { authToken: 'test-token' },
   other: { authToken: 'other-token' },
   apiKeyHeader: 'X-API-Key',
