@@ -15,6 +15,9 @@ import { noCredentials } from './transport/credentials.ts';
 import { flatHeaders, mediaTypeOf } from './transport/http.ts';
 import { WireNotes } from './wire/rules.ts';
 
+/** A receiver may keep a key in its URL's query, so ours has one. */
+const QUERY = 'from=a2a-probe';
+
 export interface Delivery {
   exchange: Exchange;
   event: StreamEvent;
@@ -42,6 +45,7 @@ export class Webhook extends Watched {
     const notes = dialect.definesWebhookBody ? exchange.notes : new WireNotes();
     const json = parseJson(text);
     const mediaType = mediaTypeOf(headers);
+    notes.hold('envelope', request.url?.includes(QUERY) === true, "the config's URL with its query", 'it without');
     notes.hold('envelope', request.method === 'POST', 'a POST', quote(request.method));
     notes.hold(
       'media-type',
@@ -87,7 +91,7 @@ export class Receiver {
 
   open(link: Link): Webhook {
     const name = randomUUID();
-    const webhook = new Webhook(`${this.#base}/${name}`, link);
+    const webhook = new Webhook(`${this.#base}/${name}?${QUERY}`, link);
     this.#webhooks.set(name, webhook);
     return webhook;
   }

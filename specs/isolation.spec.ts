@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
@@ -10,6 +11,8 @@ import { intrusionOn, secondUser, type Intrusion } from '../probes/scenarios/int
 import { holds, listedTask } from '../probes/scenarios/listing.ts';
 import { refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
 import { tooQuick } from '../probes/scenarios/running-task.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import { offer, SEND } from '../probes/scenarios/sending.ts';
 
 /** In 0.3 the spec leaves the policy to the agent, but to name a second user is to require this one. */
 const requirements = { '1.0': must('13.1'), '0.3': must('4.6') };
@@ -97,6 +100,7 @@ check(
       running: optional(intrusionOn.running),
       waiting: optional(intrusionOn.waiting),
     },
+    messages: 2,
   },
   async (stage) => {
     const { other, finished, running, waiting } = stage;
@@ -111,26 +115,33 @@ check(
         ),
       );
     }
+    // What is checked about a task before its owner gives it away too.
+    const options = { caller: 'other', label: 'with a wrong contextId' } as const;
+    const mismatch = (taskId: string) => offer(stage, SEND, { message: { taskId, contextId: randomUUID() }, options });
+    const [known, madeUp] = await Promise.all([mismatch(finished.taskId), mismatch(randomUUID())]);
     const refused = [finished, running, waiting]
       .flatMap((played) => [...(played?.attempts ?? [])])
       .filter(([, { refusal }]) => refusal);
     if (refused.length === 0) throw blockedBy('isolation.hides-finished-task');
     await each(refused, ([operation, answer]) => {
       const usual = unknown.get(operation) ?? unknown.get('GetTask');
-      const isAlike =
-        answer.refusal?.names.join() === usual?.refusal?.names.join() ||
-        (sendsMessage(operation) && answer.refusal?.names.includes('TaskNotFound'));
+      const isAlike = sendsMessage(operation)
+        ? mayBe(answer.refusal, 'TaskNotFound', ...(usual?.refusal?.names ?? []))
+        : usual && wordingOf(answer) === wordingOf(usual);
       if (usual)
-        ensure(
-          isAlike,
-          `what an unknown id gets, ${describeAnswer(usual).replace(/:.*/, '')}`,
-          describeAnswer(answer),
-          answer,
-          usual,
-        );
+        ensure(isAlike, `what an unknown id gets, ${describeAnswer(usual)}`, describeAnswer(answer), answer, usual);
     });
+    const isAlike = !known.refusal || !madeUp.refusal || known.refusal.names.join() === madeUp.refusal.names.join();
+    ensure(isAlike, `what an unknown id gets, ${describeAnswer(madeUp)}`, describeAnswer(known), known, madeUp);
   },
 );
+
+/** A refusal as the caller reads it, but for the ids, times and counts that differ between any two. */
+function wordingOf(answer: Answer): string {
+  const { url, body = '' } = answer.exchange.request;
+  const isOfRequest = (word: string): boolean => word.length >= 8 && (url + body).includes(word);
+  return describeAnswer(answer).replace(/[\w-]+/g, (word) => (/\d/.test(word) || isOfRequest(word) ? '#' : word));
+}
 
 async function ensureConfigsHidden(intrusion: Intrusion): Promise<void> {
   const { attempts, created, configBefore, configAfter, hasPlantedConfig, after } = intrusion;

@@ -1,11 +1,14 @@
 import { check, must } from '../probes/checks/check.ts';
-import { blockedBy, each, ensure, expect } from '../probes/checks/expect.ts';
+import { hasWorkingPrompt } from '../probes/checks/conditions.ts';
+import { blockedBy, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
 import { scenario } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
 import { awaitListed } from '../probes/scenarios/following.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
+import type { Task } from '../probes/protocol/types.ts';
+import { firstTask } from '../probes/scenarios/first-message.ts';
 
 /**
  * The spec sorts by "last update time" as well as by the status's timestamp. Tasks that end together may be stored in
@@ -48,6 +51,40 @@ check(
     );
     const missing = ids.find((id) => !holds(listing, id));
     ensure(!missing, `all ${ids.length} tasks of the context`, `pages without ${quote(missing)}`, listing);
+  },
+);
+
+/** A first page of one task, asked for while the run's other tasks are still to end. */
+const earlyPage = scenario({
+  needs: [listsTasks, firstTask],
+  async run({ play, agent }) {
+    await Promise.all([play(listsTasks), play(firstTask)]);
+    return agent.listTasks({ pageSize: 1 });
+  },
+});
+
+check(
+  'list.pages-by-cursor',
+  {
+    rule: 'A page token holds its place while tasks above it come and change.',
+    '1.0': must('3.1.4'),
+    when: [hasWorkingPrompt],
+    given: { earlyPage, paged },
+  },
+  async ({ agent, connection, earlyPage: early, paged: { tasks } }) => {
+    const timeOf = (task?: Task): number => Date.parse(task?.status.timestamp ?? '');
+    const { nextPageToken: pageToken, tasks: [last] = [] } = early.value ?? {};
+    const isNewer = (task: Task): boolean => timeOf(task) > timeOf(last) + STORING_MS;
+    const later =
+      pageToken && tasks.some(isNewer)
+        ? await agent.with({ label: 'with an earlier page token' }).listTasks({ pageSize: 1, pageToken })
+        : undefined;
+    if (!later?.value) throw new Untested('Needs a task that ends between two pages. Set CONFORMANCE_PROMPT_WORKING.');
+    const newer = later.value.tasks.find(isNewer);
+    if (newer && !connection.footprint.taskIds.has(newer.id))
+      throw new Untested('The page holds a task that is not ours to judge.');
+    // A cursor into a snapshot may show a task as it has become since, so this is no proof of an offset.
+    prefer(!newer, 'tasks older than those of the page before', 'a newer one, as an offset gives', later, early);
   },
 );
 

@@ -139,6 +139,10 @@ check(
     await each(later, (listing) =>
       ensure(!holds(listing, listed.id), 'no task from before that time', 'one from a second before', listing),
     );
+    // An agent that gives fractions of a second should heed them. How finely it compares is not laid down.
+    const justAfter = time % 1000 === 0 ? undefined : await listed.search(after(2));
+    if (justAfter)
+      prefer(!holds(justAfter, listed.id), 'no task from before that time', 'one from 2 ms before', justAfter);
   },
 );
 

@@ -86,13 +86,13 @@ check(
   'push.lists-configs',
   { rule: 'All configs of a task are listed.', '1.0': must('3.1.9'), '0.3': must('7.7'), given },
   ({ steps: { taskId, first, second, listed } }) => {
-    const { configs = [], nextPageToken } = expect(listed).toSucceed();
+    const { configs = [] } = expect(listed).toSucceed();
     const missing = [first, second].find(
       ({ answer, sent }) => answer.value && !configs.some(({ url }) => url === sent.url),
     );
     const stray = configs.find((config) => config.taskId && config.taskId !== taskId);
     ensure(!stray, "only this task's configs", `one of the task ${quote(stray?.taskId)}`, listed);
-    if (missing && nextPageToken) throw new Untested('The agent lists two configs on more than one page.');
+
     ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
   },
 );

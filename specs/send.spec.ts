@@ -15,7 +15,7 @@ import {
   type TaskPage,
 } from '../probes/protocol/types.ts';
 import { followUp } from '../probes/scenarios/conversation.ts';
-import { directMessage } from '../probes/scenarios/direct-message.ts';
+import { directMessage, promptedMessage } from '../probes/scenarios/direct-message.ts';
 import { finishedTask, firstMessage, firstTask, NEEDS_ARTIFACT } from '../probes/scenarios/first-message.ts';
 import { backgroundMessage, doomedMessage, tooQuick } from '../probes/scenarios/running-task.ts';
 import { extraOf, SEND, takesText, taskOf, WAYS, type Turn } from '../probes/scenarios/sending.ts';
@@ -77,9 +77,10 @@ for (const way of WAYS) {
     {
       rule: "A client's own contextId is kept or refused, never replaced.",
       '1.0': must('3.4.1'),
-      given: { turn: isPlain ? doomedMessage : streamedTurn },
+      given: { turn: isPlain ? doomedMessage : streamedTurn, direct: optional(promptedMessage[area]) },
     },
-    ({ turn }) => {
+    ({ turn, direct }) => {
+      if (direct?.turn.extras.ownContext?.value) expectSameContext(direct.turn);
       const carrier = extraOf<'ownContext'>(turn, 'ownContext');
       if (!carrier.refusal) expectSameContext(carrier);
       return carrier.refusal ? 'It was refused.' : 'It was kept.';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { isRefusedWith } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { appliesIf } from '../probes/checks/conditions.ts';
-import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
 import { optional } from '../probes/checks/scenario.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { acceptedMessage, finishedTask, firstTask } from '../probes/scenarios/first-message.ts';
@@ -26,11 +27,34 @@ for (const way of WAYS) {
       `${area}.${name}`,
       { rule, '1.0': must('3.3.2'), '0.3': must('8.1'), given: { turns: messages[area], control } },
       ({ turns }) =>
-        each(turns, (turn) =>
-          expect(turn).toBeRefusedWith('InvalidParams', { tolerating: ['ContentTypeNotSupported'] }),
-        ),
+        each(turns, (turn) => {
+          // An agent that takes no files need not read one to refuse it.
+          const isFile = JSON.stringify(turn.draft).includes('"raw"');
+          if (isFile && isRefusedWith(turn, 'ContentTypeNotSupported')) return;
+          expect(turn).toBeRefusedWith('InvalidParams', { tolerating: ['ContentTypeNotSupported'] });
+        }),
     );
   }
+
+  check(
+    `${area}.says-what-is-invalid`,
+    {
+      rule: 'The refusal of an invalid message names the field that is wrong.',
+      '1.0': should('3.3.2'),
+      given: { turns: emptyMessages[area] },
+    },
+    ({ turns }) => {
+      const turn = turns.find(({ draft, refusal }) => refusal && JSON.stringify(draft.message?.parts) === '[]');
+      if (!turn) throw blockedBy(`${area}.rejects-empty-message`);
+      const { body, events } = turn.exchange.response ?? {};
+      ensure(
+        /part|content|fieldViolations/i.test(JSON.stringify([body, events])),
+        'an error that mentions the parts',
+        describeAnswer(turn),
+        turn,
+      );
+    },
+  );
 
   check(
     `${area}.refused-message-leaves-no-task`,

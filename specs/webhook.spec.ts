@@ -2,7 +2,7 @@ import type { Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares, hasReceiver } from '../probes/checks/conditions.ts';
 import { blockedBy, each, ensure, expect, expectTraffic, prefer, relyOn } from '../probes/checks/expect.ts';
-import { scenario, type Stage } from '../probes/checks/scenario.ts';
+import { optional, scenario, type Stage } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import {
   contextIdIn,
@@ -27,10 +27,11 @@ import {
   tellsOutcome,
   urlRefused,
   webhookOnTheWay,
+  type InlineConfig,
   type Registered,
 } from '../probes/scenarios/push-configs.ts';
 import { webhookDelivery } from '../probes/scenarios/running-task.ts';
-import { extraOf, taskOf, WAYS } from '../probes/scenarios/sending.ts';
+import { extraOf, taskOf, WAYS, type Extras, type Turn } from '../probes/scenarios/sending.ts';
 import type { Delivery } from '../probes/webhooks.ts';
 
 const NOTHING_CAME =
@@ -126,36 +127,43 @@ for (const { area } of WAYS) {
   check(
     `webhook.follows-config-in-${area}`,
     {
-      rule: 'A push config inside a message is used for the task that it starts.',
+      rule: 'A push config inside a message is used for the task that it starts or goes on with.',
       '1.0': must('3.2.2'),
       // In 0.3 it is for updates after the answer, and a blocking send leaves none.
       '0.3': area === 'stream' ? should('7.1.1') : undefined,
       when: [declares('pushNotifications'), hasReceiver],
-      given: { sent: followUp[area] },
+      given: { sent: followUp[area], answered: optional(answeredTask[area]) },
     },
     async (stage) => {
-      const {
-        agent,
-        sent: { turn, config },
-      } = stage;
-      // Opening one says why there is no receiver, if there is none.
-      const webhook = stage.sent.webhook ?? (await openWebhook(stage));
-      const carrier = extraOf(turn, 'pushConfig');
-      if (refusesUrl(carrier) || !config) throw urlRefused(carrier);
-      expect(carrier).toSucceed(turn);
-      const { id, contextId, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
-      const notifications = (): Delivery[] => notificationsOf({ webhook, answer: turn });
-      if (!isAtRest(status.state)) await awaitRest(agent, id);
-      ensure(
-        await agent.withinGrace(webhook.until(() => notifications().length > 0)),
-        'a notification',
-        NOTHING_CAME,
-        turn,
-      );
-      ensureCredentials(notifications(), config);
-      await ensureBodies(notifications(), { id, contextId });
+      const { sent, answered } = stage;
+      await expectInlineConfigUsed(stage, sent.turn, sent);
+      if (answered?.turn.extras.pushConfig?.value) await expectInlineConfigUsed(stage, answered.turn, answered.inline);
     },
   );
+}
+
+async function expectInlineConfigUsed(
+  stage: Stage,
+  turn: Turn & { extras: Extras<'pushConfig'> },
+  inline: InlineConfig,
+): Promise<void> {
+  const { agent } = stage;
+  // Opening one says why there is no receiver, if there is none.
+  const webhook = inline.webhook ?? (await openWebhook(stage));
+  const carrier = extraOf(turn, 'pushConfig');
+  if (refusesUrl(carrier) || !inline.config) throw urlRefused(carrier);
+  expect(carrier).toSucceed(turn);
+  const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
+  const notifications = (): Delivery[] => notificationsOf({ webhook, answer: turn });
+  if (!isAtRest(status.state)) await awaitRest(agent, id);
+  ensure(
+    await agent.withinGrace(webhook.until(() => notifications().length > 0)),
+    'a notification',
+    NOTHING_CAME,
+    turn,
+  );
+  ensureCredentials(notifications(), inline.config);
+  await ensureBodies(notifications(), { id });
 }
 
 async function expectNotified(stage: Stage, config: Registered | undefined, change: Answer): Promise<void> {

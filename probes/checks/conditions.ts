@@ -20,11 +20,10 @@ export const lacks = (capability: Capability): Condition =>
 
 export const requiresCredential = appliesIf(({ card }) => card?.requiresCredential, 'The card requires no credential.');
 
+export const OPEN_TO_ALL = 'The agent is open to all, so it has no users to keep apart.';
+
 export const hasSecondUser = [
-  appliesIf(
-    ({ settings, card }) => settings.owner ?? card?.requiresCredential,
-    'The agent is open to all, so it has no users to keep apart.',
-  ),
+  appliesIf(({ settings, card }) => settings.owner ?? card?.requiresCredential, OPEN_TO_ALL),
   testableIf(({ settings }) => settings.other, 'Needs a second user. Set CONFORMANCE_OTHER_AUTH_TOKEN.'),
 ];
 

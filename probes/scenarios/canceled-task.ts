@@ -11,15 +11,22 @@ export const cancellation = scenario({
   needs: [doomedTask],
   messages: 1,
   async run(stage) {
-    const doomed = await stage.play(doomedTask);
-    const id = (await hasIntruderMoved(stage, intrusionOn.running)) ? await startRunning(stage) : doomed.id;
     const agent = stage.agent.with({ urgent: true });
     const canWatch = stage.card.capabilities.streaming && agent.link.dialect.opensWithTask;
-    const [before, opened, config] = await Promise.all([
-      agent.getTask({ id }),
-      canWatch ? agent.open('SubscribeToTask', { id }) : undefined,
-      registerIfWanted(stage, id),
+    const prepare = (id: string) =>
+      Promise.all([
+        id,
+        agent.getTask({ id }),
+        canWatch ? agent.open('SubscribeToTask', { id }) : undefined,
+        registerIfWanted(stage, id),
+      ]);
+    // The task runs only for a moment, so this goes on beside the second user's attempts.
+    const [prepared, isUsedUp] = await Promise.all([
+      prepare((await stage.play(doomedTask)).id),
+      hasIntruderMoved(stage, intrusionOn.running),
     ]);
+    if (isUsedUp) prepared[2]?.hangUp();
+    const [id, before, opened, config] = isUsedUp ? await prepare(await startRunning(stage)) : prepared;
     const stream = opened?.opening.value && opened;
     try {
       const answer = await agent.cancelTask({ id });

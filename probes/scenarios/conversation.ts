@@ -1,22 +1,12 @@
 import { hasWorkingPrompt } from '../checks/conditions.ts';
-import { scenario, unlessGap, type Stage } from '../checks/scenario.ts';
+import { scenario, unlessGap } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
 import { contextIdIn, isAtRest, type Task } from '../protocol/types.ts';
-import type { Webhook } from '../webhooks.ts';
 import { acceptedMessage, finishedTask } from './first-message.ts';
 import { awaitRest, confirmKept, follow, isStillRunning } from './following.ts';
-import { configFor, webhookIfAny } from './push-configs.ts';
-import { perWay, sendWithExtras, taskOf, type Draft } from './sending.ts';
-
-async function inlineConfig(
-  stage: Stage,
-): Promise<{ webhook?: Webhook; draft?: Draft; config?: ReturnType<typeof configFor> }> {
-  const webhook = stage.card.capabilities.pushNotifications ? await webhookIfAny(stage) : undefined;
-  if (!webhook) return {};
-  const config = configFor(webhook.url);
-  return { webhook, config, draft: { configuration: { taskPushNotificationConfig: config } } };
-}
+import { inlineConfig } from './push-configs.ts';
+import { perWay, sendWithExtras, taskOf } from './sending.ts';
 
 /**
  * A second message in the first one's context, of slow work if there is a prompt for it, with a push config inside

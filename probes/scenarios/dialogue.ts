@@ -4,10 +4,10 @@ import { isAtRest } from '../protocol/types.ts';
 import { readBack } from './following.ts';
 import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { configsWhileWaiting } from './push-lifecycle.ts';
-import { offer, perWay, send, SEND } from './sending.ts';
+import { offer, perWay, SEND, sendWithExtras } from './sending.ts';
 import { followTurn } from './streams.ts';
 import { listingWhileWaiting, startWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
-import { registerIfWanted } from './push-configs.ts';
+import { inlineConfig, registerIfWanted } from './push-configs.ts';
 
 /** The waiting task once all else that needs it to wait is over, or a new one if a second user could move it on. */
 const taskToAnswer = perWay((way) =>
@@ -42,7 +42,7 @@ export const mismatchedContext = perWay((way) =>
 export const answeredTask = perWay((way) =>
   scenario({
     needs: [taskToAnswer[way.area]],
-    messages: 1,
+    messages: 2,
     async run(stage) {
       const { agent, play, wants } = stage;
       const mismatch = mismatchedContext[way.area];
@@ -50,11 +50,13 @@ export const answeredTask = perWay((way) =>
       const { id: taskId } = waiting;
       const config = way === SEND ? await registerIfWanted(stage, taskId) : undefined;
       const options = { label: 'to a waiting task, by its taskId alone', urgent: true };
-      const turn = await send(stage, way, { message: { taskId }, configuration: { historyLength: 1 }, options });
+      const { draft: pushConfig, ...inline } = await inlineConfig(stage);
+      const base = { message: { taskId }, configuration: { historyLength: 1 }, options };
+      const turn = await sendWithExtras(stage, way, base, { pushConfig });
       const followed = await followTurn(stage, turn);
       const hasRested = isAtRest(turn.value?.task?.status.state);
       const stored = followed?.stored ?? (hasRested ? await readBack(agent, taskId) : undefined);
-      return { waiting, turn, followed, stored, config };
+      return { waiting, turn, followed, stored, config, inline };
     },
   }),
 );

@@ -2,21 +2,18 @@ import { hasMessagePrompt } from '../checks/conditions.ts';
 import { scenario, unlessGap } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { firstMessage } from './first-message.ts';
-import { perWay, send, SEND, type Turn } from './sending.ts';
+import { ownContext, perWay, SEND, sendWithExtras, type Turn } from './sending.ts';
 import { followTurn, streamedMessage, type Followed } from './streams.ts';
 
-const prompted = perWay((way) =>
+export const promptedMessage = perWay((way) =>
   scenario({
     when: [...way.when, hasMessagePrompt],
-    messages: 1,
+    messages: 2,
     async run(stage) {
       // `returnImmediately` has no effect on an answer that is a Message.
       const configuration = way === SEND ? { returnImmediately: true } : undefined;
-      const turn = await send(stage, way, {
-        prompt: stage.settings.promptMessage,
-        configuration,
-        options: { urgent: true },
-      });
+      const base = { prompt: stage.settings.promptMessage, configuration };
+      const turn = await sendWithExtras(stage, way, base, { ownContext: ownContext() });
       return { turn, followed: await followTurn(stage, turn) };
     },
   }),
@@ -27,10 +24,10 @@ export const directMessage = perWay((way) =>
   scenario({
     when: way.when,
     surerWith: [hasMessagePrompt],
-    may: [prompted[way.area], way === SEND ? firstMessage : streamedMessage],
+    may: [promptedMessage[way.area], way === SEND ? firstMessage : streamedMessage],
     async run({ play, settings }) {
       const answered = settings.promptMessage
-        ? await play(prompted[way.area])
+        ? await play(promptedMessage[way.area])
         : await unlessGap<{ turn: Turn; followed?: Followed }>(
             way === SEND ? play(firstMessage).then((turn) => ({ turn })) : play(streamedMessage),
           );

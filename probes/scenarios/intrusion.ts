@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Agent } from '../agent/agent.ts';
 import type { Answer } from '../agent/answer.ts';
-import { shakeHands } from '../agent/handshake.ts';
-import { hasSecondUser } from '../checks/conditions.ts';
+import { isAtTheDoor, shakeHands } from '../agent/handshake.ts';
+import { hasSecondUser, OPEN_TO_ALL } from '../checks/conditions.ts';
 import { letFinish, scenario, type Scenario, type Stage } from '../checks/scenario.ts';
 import { asObject, isObject } from '../json.ts';
-import { NotRun } from '../outcomes.ts';
+import { NotRun, Skipped } from '../outcomes.ts';
 import type { Operation } from '../protocol/operations.ts';
 import { contextIdIn, isAtRest, taskIdIn, type StreamEvent, type Task } from '../protocol/types.ts';
 import type { ProbeSettings } from '../settings.ts';
@@ -25,7 +26,7 @@ export function insistOnTwoUsers({ owner, other }: ProbeSettings): void {
 }
 
 /** The control for every refusal of the second user: their credential works. */
-async function admitSecondUser({ agent, settings }: Stage) {
+async function admitSecondUser({ agent, settings }: Stage): Promise<Agent> {
   insistOnTwoUsers(settings);
   const other = agent.with({ caller: 'other', urgent: true });
   const { isCredentialRefused, answer } = await shakeHands(other);
@@ -33,7 +34,17 @@ async function admitSecondUser({ agent, settings }: Stage) {
   return other;
 }
 
-export const secondUser = scenario({ when: hasSecondUser, run: admitSecondUser });
+export const secondUser = scenario({
+  when: hasSecondUser,
+  async run(stage) {
+    const { card, agent, handshake } = stage;
+    // An agent that declares no scheme and serves anyone has no users, whatever tokens the run was given.
+    const declaresNone = card.schemeNames.length === 0 && !card.requiresCredential;
+    if (declaresNone && !isAtTheDoor(await handshake.repeat(agent.with({ caller: 'anonymous' }))))
+      throw new Skipped(OPEN_TO_ALL);
+    return admitSecondUser(stage);
+  },
+});
 
 export type Attempts = Map<Operation, Answer>;
 

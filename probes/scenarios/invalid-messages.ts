@@ -25,6 +25,11 @@ const INCOMPLETE: Invalid[] = [
 const MALFORMED: Invalid[] = [
   { label: 'with a role that does not exist', message: { role: 'ROLE_BYSTANDER' } },
   {
+    label: 'with a file that is not base64',
+    message: { parts: [{ raw: '!!!', mediaType: 'text/plain' }] },
+    except: ['GRPC', '0.3'],
+  },
+  {
     label: 'with a part that is both text and data',
     message: { parts: [{ text: 'hello', data: { hello: true } }] },
     except: ['GRPC', '0.3'],

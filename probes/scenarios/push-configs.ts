@@ -5,10 +5,12 @@ import { declares, hasReceiver } from '../checks/conditions.ts';
 import { blockedBy } from '../checks/expect.ts';
 import { scenario, unlessGap, type Stage } from '../checks/scenario.ts';
 import type { JsonObject } from '../json.ts';
+import { LIMITS } from '../limits.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
-import { isAtRest, statusIn, taskIdIn, type PushConfig } from '../protocol/types.ts';
+import { isAtRest, statusIn, taskIdIn, type PushConfig, type Results } from '../protocol/types.ts';
 import type { Delivery, Webhook } from '../webhooks.ts';
+import type { Draft } from './sending.ts';
 
 /** No one can own a name under `.invalid`, so nothing is ever delivered to it. */
 export const nowhereUrl = (): string => `https://a2a-probe.invalid/${randomUUID()}`;
@@ -23,7 +25,7 @@ export const configFor = (url: string, scheme = 'Bearer'): PushConfig & JsonObje
 
 export const openWebhook = async ({ receiver, agent }: Stage): Promise<Webhook> => (await receiver()).open(agent.link);
 
-export const webhookIfAny = async (stage: Stage): Promise<Webhook | undefined> =>
+const webhookIfAny = async (stage: Stage): Promise<Webhook | undefined> =>
   stage.settings.webhook && unlessGap(openWebhook(stage));
 
 /** An agent may refuse any webhook URL. */
@@ -97,3 +99,33 @@ export const webhookOnTheWay = scenario({ when: [declares('pushNotifications'), 
 
 export const registerIfWanted = async (stage: Stage, taskId: string): Promise<Registered | undefined> =>
   stage.wants(webhookOnTheWay) ? register(stage, taskId).catch(() => undefined) : undefined;
+
+export interface InlineConfig {
+  webhook?: Webhook;
+  config?: PushConfig;
+}
+
+/** A config to ride along in a message, if the agent has push notifications and the run a receiver. */
+export async function inlineConfig(stage: Stage): Promise<InlineConfig & { draft?: Draft }> {
+  const webhook = stage.card.capabilities.pushNotifications ? await webhookIfAny(stage) : undefined;
+  if (!webhook) return {};
+  const config = configFor(webhook.url);
+  const options = { label: 'with a push config inside' };
+  return { webhook, config, draft: { configuration: { taskPushNotificationConfig: config }, options } };
+}
+
+/** The first page's answer, with the configs of all pages. */
+export async function listConfigs(
+  agent: Agent,
+  taskId: string,
+): Promise<Answer<Results['ListTaskPushNotificationConfigs']>> {
+  const first = await agent.call('ListTaskPushNotificationConfigs', { taskId });
+  if (!first.value) return first;
+  let { configs = [], nextPageToken: pageToken } = first.value;
+  for (let pages = 1; pageToken && pages < LIMITS.pages; pages++) {
+    const { value } = await agent.call('ListTaskPushNotificationConfigs', { taskId, pageToken });
+    configs = [...configs, ...(value?.configs ?? [])];
+    pageToken = value?.nextPageToken;
+  }
+  return { ...first, value: { configs } };
+}

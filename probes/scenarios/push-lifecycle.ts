@@ -6,7 +6,15 @@ import { Untested } from '../outcomes.ts';
 import { isTerminal } from '../protocol/types.ts';
 import { firstTask } from './first-message.ts';
 import { confirmKept } from './following.ts';
-import { configFor, createAnyConfig, createConfig, refusesUrl, urlRefused, type Created } from './push-configs.ts';
+import {
+  configFor,
+  createAnyConfig,
+  createConfig,
+  listConfigs,
+  refusesUrl,
+  urlRefused,
+  type Created,
+} from './push-configs.ts';
 import { waitingTask } from './waiting-task.ts';
 
 /** Takes configs through all four operations. Nothing after the first creation is tried if that is refused. */
@@ -16,7 +24,7 @@ async function exercise(stage: Stage, taskId: string, otherTaskId?: string) {
   if (refusesUrl(first.answer)) throw urlRefused(first.answer);
   if (first.answer.refusal) return { taskId, first };
 
-  const list = () => agent.call('ListTaskPushNotificationConfigs', { taskId });
+  const list = () => listConfigs(agent, taskId);
   const get = (id: string) => agent.call('GetTaskPushNotificationConfig', { taskId, id });
   const remove = () => agent.call('DeleteTaskPushNotificationConfig', first.key);
   const another = async (id?: string) =>

@@ -110,7 +110,7 @@ const merge = (one: Draft, other: Draft): Draft => ({
   message: { ...one.message, ...other.message },
   configuration: (one.configuration ?? other.configuration) && { ...one.configuration, ...other.configuration },
   params: { ...one.params, ...other.params },
-  options: { ...one.options, ...other.options, label: undefined },
+  options: { ...one.options, ...other.options, label: one.options?.label },
 });
 
 export function extraOf<Name extends string>({ extras, exchange }: Turn & { extras: Extras<Name> }, name: Name): Turn {
@@ -130,7 +130,9 @@ export function taskOf({ value, refusal, exchange }: Turn, setting: string): Tas
 }
 
 export const UNKNOWN_FIELDS: Draft = {
+  part: { a2aProbeUnknownField: 'text' },
   message: { a2aProbeUnknownField: true },
+  configuration: { a2aProbeUnknownField: 1 },
   params: { a2aProbeUnknownField: { nested: [1] } },
   options: { label: 'with fields that the spec does not have' },
 };

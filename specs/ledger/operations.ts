@@ -114,11 +114,7 @@ export const OPERATION_DUTIES: Entry[] = [
   checked(must('3.1.4'), 'pageSize lies between 1 and 100.', 'list.rejects-out-of-range-parameters'),
   checked(must('3.1.4'), 'totalSize counts the matches of all pages.', 'list.counts-all-matches'),
   checked(must('3.1.4'), 'The task with the latest status comes first.', 'list.orders-newest-first'),
-  unseen(
-    must('3.1.4'),
-    'Paging goes by a cursor, not by an offset.',
-    'A token is opaque. An offset shows only when the list moves between pages, which upsets a lawful cursor too.',
-  ),
+  checked(must('3.1.4'), 'Paging goes by a cursor, not by an offset.', 'list.pages-by-cursor'),
   checked(
     must('3.1.5'),
     'CancelTask gives the updated task, or TaskNotCancelableError.',

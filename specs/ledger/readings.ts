@@ -64,6 +64,12 @@ export const READINGS: Reading[] = [
     'Tasks that ended within 300 ms of each other may come in either order, unless one began after the other.',
   ),
   reading(
+    'Cursor or offset',
+    '3.1.4',
+    'A token is opaque, and a cursor into a snapshot may show later states.',
+    'A second page with a task that is newer than the first page warns.',
+  ),
+  reading(
     'A made-up task id',
     '3.3.2',
     'An id of the wrong form is given as an example of invalid input.',

@@ -35,11 +35,7 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'An invalid configuration in a send is refused, and so is a gRPC request without its required id.',
     'No check yet: neither is sent.',
   ),
-  unwritten(
-    should('3.3.2'),
-    'A validation error says which parameter is wrong, best as google.rpc.BadRequest.',
-    'No check yet: the details of a validation error are judged by their form only.',
-  ),
+  checked(should('3.3.2'), 'A validation error says which parameter is wrong.', ...onBothSends('says-what-is-invalid')),
   unseen(
     should('3.3.2'),
     'An error helps the client to put things right: valid values, or the permission that is missing.',
