@@ -20,7 +20,11 @@ const requirements = { '1.0': must('13.1'), '0.3': must('4.6') };
 for (const [state, intrusion] of Object.entries(intrusionOn)) {
   check(
     `isolation.hides-${state}-task`,
-    { ...requirements, rule: `Another user can neither read nor change a ${state} task.`, given: { intrusion } },
+    {
+      ...requirements,
+      rule: `The second user, who by that setting must not see the first one's things, can neither read nor change a ${state} task.`,
+      given: { intrusion },
+    },
     async ({ intrusion: { attempts, reached, before, after, hasMovedTask } }) => {
       await each([...attempts.values()], (answer) => {
         const hasReached = reached.some(([, candidate]) => candidate === answer);

@@ -5,10 +5,10 @@ import { scenario } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
-import { awaitListed } from '../probes/scenarios/following.ts';
+import { awaitListed, confirmKept, poll } from '../probes/scenarios/following.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
 import type { Task } from '../probes/protocol/types.ts';
-import { firstTask } from '../probes/scenarios/first-message.ts';
+import { finishedTask } from '../probes/scenarios/first-message.ts';
 
 /**
  * The spec sorts by "last update time" as well as by the status's timestamp. Tasks that end together may be stored in
@@ -56,10 +56,16 @@ check(
 
 /** A first page of one task, asked for while the run's other tasks are still to end. */
 const earlyPage = scenario({
-  needs: [listsTasks, firstTask],
+  needs: [listsTasks, finishedTask],
   async run({ play, agent }) {
-    await Promise.all([play(listsTasks), play(firstTask)]);
-    return agent.listTasks({ pageSize: 1 });
+    const [{ id }] = await Promise.all([play(finishedTask), play(listsTasks)]);
+    await confirmKept(agent, id);
+    // There is a token once there is a second task.
+    return poll(
+      agent,
+      () => agent.listTasks({ pageSize: 1 }),
+      ({ value }) => value?.nextPageToken !== '',
+    );
   },
 });
 

@@ -1,7 +1,7 @@
 import type { Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares, hasReceiver } from '../probes/checks/conditions.ts';
-import { blockedBy, each, ensure, expect, expectTraffic, prefer, relyOn } from '../probes/checks/expect.ts';
+import { blockedBy, each, ensure, expect, expectTraffic, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, type Stage } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import {
@@ -177,10 +177,9 @@ async function expectNotified(stage: Stage, config: Registered | undefined, chan
 function ensureNotified(config: Registered, change: Answer): void {
   const notifications = notificationsOf(config);
   ensure(notifications.length > 0, 'a notification', NOTHING_CAME, config.answer, change);
-  // One attempt is all that the spec demands in so many words.
   const isReadable = notifications.some(({ event }) => taskIdIn(event));
   const last = describeEvent(notifications.at(-1)?.event);
-  prefer(
+  ensure(
     !isReadable || notifications.some(tellsOutcome),
     "a notification of the task's end",
     `none after ${last}`,

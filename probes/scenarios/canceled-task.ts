@@ -13,20 +13,22 @@ export const cancellation = scenario({
   async run(stage) {
     const agent = stage.agent.with({ urgent: true });
     const canWatch = stage.card.capabilities.streaming && agent.link.dialect.opensWithTask;
-    const prepare = (id: string) =>
-      Promise.all([
-        id,
+    const prepare = async (id: string) => {
+      const subscribing = canWatch ? agent.open('SubscribeToTask', { id }) : undefined;
+      const [before, opened, config] = await Promise.all([
         agent.getTask({ id }),
-        canWatch ? agent.open('SubscribeToTask', { id }) : undefined,
+        subscribing,
         registerIfWanted(stage, id),
       ]);
+      return { id, before, opened, config };
+    };
     // The task runs only for a moment, so this goes on beside the second user's attempts.
     const [prepared, isUsedUp] = await Promise.all([
       prepare((await stage.play(doomedTask)).id),
       hasIntruderMoved(stage, intrusionOn.running),
     ]);
-    if (isUsedUp) prepared[2]?.hangUp();
-    const [id, before, opened, config] = isUsedUp ? await prepare(await startRunning(stage)) : prepared;
+    if (isUsedUp) prepared.opened?.hangUp();
+    const { id, before, opened, config } = isUsedUp ? await prepare(await startRunning(stage)) : prepared;
     const stream = opened?.opening.value && opened;
     try {
       const answer = await agent.cancelTask({ id });

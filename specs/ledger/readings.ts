@@ -140,8 +140,8 @@ export const READINGS: Reading[] = [
   reading(
     'What a webhook is told',
     '4.3.3',
-    'One attempt at delivery is all that is demanded.',
-    'No notification fails. None about the end of the task warns.',
+    'One attempt for each webhook is demanded, and a notification for each update described.',
+    'Updates on the way may be left out. No notification of the task's end fails.',
   ),
   reading('gRPC address', '4.4.6', 'It is a URL in this edition, and host:port in the proto since.', 'Both pass.'),
   reading(
