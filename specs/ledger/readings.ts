@@ -141,7 +141,7 @@ export const READINGS: Reading[] = [
     'What a webhook is told',
     '4.3.3',
     'One attempt for each webhook is demanded, and a notification for each update described.',
-    'Updates on the way may be left out. No notification of the task's end fails.',
+    "Updates on the way may be left out. No notification of the task's end fails.",
   ),
   reading('gRPC address', '4.4.6', 'It is a URL in this edition, and host:port in the proto since.', 'Both pass.'),
   reading(
