@@ -91,6 +91,7 @@ check(
     '1.0': must('3.1.1'),
     given: { canceled: canceledTask },
     may: [finishedTask],
+    phase: 'late',
     messages: 4,
   },
   async (stage) => {
@@ -106,7 +107,7 @@ check(
       // What the agent gets wrong for any finished task is one failure, of the check for that.
       const finished = await unlessGap(play(finishedTask));
       const usual = finished && (await attempt(finished.id));
-      if (usual && usual.refusal?.names.join() === answer.refusal?.names.join())
+      if (usual && !isRefusedWith(usual, 'UnsupportedOperation'))
         throw new Untested('Cannot be tested until finished tasks are refused rightly.');
       expect(answer).toBeRefusedWith('UnsupportedOperation');
     });

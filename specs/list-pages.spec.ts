@@ -5,10 +5,11 @@ import { scenario } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
-import { awaitListed, confirmKept, poll } from '../probes/scenarios/following.ts';
+import { awaitListed, poll } from '../probes/scenarios/following.ts';
 import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
 import type { Task } from '../probes/protocol/types.ts';
-import { finishedTask } from '../probes/scenarios/first-message.ts';
+import { acceptedMessage } from '../probes/scenarios/first-message.ts';
+import { taskOf } from '../probes/scenarios/sending.ts';
 
 /**
  * The spec sorts by "last update time" as well as by the status's timestamp. Tasks that end together may be stored in
@@ -56,16 +57,12 @@ check(
 
 /** A first page of one task, asked for while the run's other tasks are still to end. */
 const earlyPage = scenario({
-  needs: [listsTasks, finishedTask],
+  needs: [acceptedMessage.send],
   async run({ play, agent }) {
-    const [{ id }] = await Promise.all([play(finishedTask), play(listsTasks)]);
-    await confirmKept(agent, id);
+    taskOf(await play(acceptedMessage.send), 'CONFORMANCE_PROMPT');
+    const firstPage = () => agent.with({ urgent: true }).listTasks({ pageSize: 1 });
     // There is a token once there is a second task.
-    return poll(
-      agent,
-      () => agent.listTasks({ pageSize: 1 }),
-      ({ value }) => value?.nextPageToken !== '',
-    );
+    return poll(agent, firstPage, ({ value }) => value?.nextPageToken !== '');
   },
 });
 
@@ -77,8 +74,11 @@ check(
     when: [hasWorkingPrompt],
     given: { earlyPage, paged },
   },
-  async ({ agent, connection, earlyPage: early, paged: { tasks } }) => {
+  async ({ agent, connection, earlyPage: early, paged: { tasks, whole } }) => {
     const timeOf = (task?: Task): number => Date.parse(task?.status.timestamp ?? '');
+    const times = whole.value?.tasks.map(timeOf) ?? [];
+    if (times.some((time) => time > (times[0] ?? time) + STORING_MS))
+      throw blockedBy('list.orders-newest-first', whole);
     const { nextPageToken: pageToken, tasks: [last] = [] } = early.value ?? {};
     const isNewer = (task: Task): boolean => timeOf(task) > timeOf(last) + STORING_MS;
     const later =
