@@ -61,8 +61,9 @@ const earlyPage = scenario({
   async run({ play, agent }) {
     taskOf(await play(acceptedMessage.send), 'CONFORMANCE_PROMPT');
     const firstPage = () => agent.with({ urgent: true }).listTasks({ pageSize: 1 });
-    // There is a token once there is a second task.
-    return poll(agent, firstPage, ({ value }) => value?.nextPageToken !== '');
+    // There is a token once there is a second task, and some agents date a task only once they work on it.
+    const isYetToBeDated = ({ status }: Task): boolean => !status.timestamp && status.state === 'TASK_STATE_SUBMITTED';
+    return poll(agent, firstPage, ({ value }) => value?.nextPageToken !== '' && !value?.tasks.some(isYetToBeDated));
   },
 });
 
