@@ -78,12 +78,15 @@ export class Agent {
     return stream.opening;
   }
 
-  /** Whether something that is already due comes within the grace period, and before a later call is answered. */
+  /** Whether something that is already due comes within the grace period, or while a later call shows the agent to be slow. */
   async withinGrace(due: Promise<unknown>): Promise<boolean> {
     const { line, connection } = this.link;
     if (await line.within(connection.settings.graceMs, due)) return true;
-    await new Agent(this.link, { urgent: true }).getTask({ id: randomUUID() });
-    return line.within(0, due);
+    // What is due may be waiting for a new connection, or share whatever slows this call down.
+    const { exchange } = await new Agent(this.link, { urgent: true, freshConnection: true }).getTask({
+      id: randomUUID(),
+    });
+    return line.within(performance.now() - exchange.startedAt, due);
   }
 
   /** An agent may refuse a message while it has another for the same task in hand, so the owner's go one by one. */

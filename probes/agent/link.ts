@@ -23,6 +23,7 @@ export interface CallOptions
   /** Replaces the card's required extensions. */
   extensions?: string[];
   tenant?: string;
+  freshConnection?: boolean;
   /** The message is invalid on purpose, so a task that echoes it is not judged: running it is the one fault. */
   isInvalid?: boolean;
   /** What is special about the request, for the report. */
@@ -128,6 +129,7 @@ export class Link {
       version,
       extensions = this.card.requiredExtensions,
       tenant = this.face.declared.tenant,
+      freshConnection = !isRepeatable(operation),
     } = request;
     const { versionHeader, extensionsHeader } = this.dialect;
     const serviceParameters = {
@@ -138,7 +140,11 @@ export class Link {
     attempt.exchange.label = request.label;
     this.holdings.sending(request);
     request.onAttempt?.(attempt.exchange);
-    return this.binding.invoke({ ...request, params, serviceParameters, credentials }, attempt, onReply);
+    return this.binding.invoke(
+      { ...request, params, serviceParameters, credentials, freshConnection },
+      attempt,
+      onReply,
+    );
   }
 
   #answerOf(request: Request, reply: Reply, exchange: Exchange, isFirst: boolean): Answer {

@@ -21,6 +21,8 @@ export interface Call extends Overrides {
   /** Headers or metadata, such as `A2A-Version`. */
   serviceParameters: Record<string, string>;
   credentials: Presented;
+  /** On the HTTP bindings. gRPC has one connection for all calls. */
+  freshConnection: boolean;
 }
 
 /** One result or event as it came, or an error. */

@@ -1,6 +1,5 @@
 import { asObject, isObject, quote, type JsonObject } from '../json.ts';
 import { ERROR_NAMES, ERRORS, isA2AError, mayBe, type ErrorName, type Refusal } from '../protocol/errors.ts';
-import { isRepeatable } from '../protocol/operations.ts';
 import type { Dialect } from '../protocol/dialects.ts';
 import type { Attempt } from '../transport/courier.ts';
 import type { Http, HttpResponse } from '../transport/http.ts';
@@ -41,7 +40,7 @@ export class JsonRpcBinding implements Binding {
         url,
         headers: { 'content-type': JSON_TYPE, accept: acceptHeader(operation, JSON_TYPE), ...call.serviceParameters },
         body: call.body ?? JSON.stringify(request),
-        freshConnection: !isRepeatable(operation),
+        freshConnection: call.freshConnection,
       },
       call.credentials,
       attempt,

@@ -1,6 +1,6 @@
 import { asObject, asText, isObject, quote, type JsonObject } from '../json.ts';
 import type { ErrorName } from '../protocol/errors.ts';
-import { A2A_MEDIA_TYPE, isRepeatable, OPERATIONS } from '../protocol/operations.ts';
+import { A2A_MEDIA_TYPE, OPERATIONS } from '../protocol/operations.ts';
 import type { Attempt } from '../transport/courier.ts';
 import type { Http, HttpRequest, HttpResponse } from '../transport/http.ts';
 import type { WireNotes } from '../wire/rules.ts';
@@ -55,7 +55,7 @@ export class RestBinding implements Binding {
         ...call.serviceParameters,
       },
       body: hasBody ? (call.body ?? JSON.stringify(params)) : undefined,
-      freshConnection: !isRepeatable(operation),
+      freshConnection: call.freshConnection,
     };
   }
 }
