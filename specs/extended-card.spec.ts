@@ -1,9 +1,12 @@
-import { isRefusedWith } from '../probes/agent/answer.ts';
+import type { Agent } from '../probes/agent/agent.ts';
+import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
 import { isAtTheDoor } from '../probes/agent/handshake.ts';
 import { check, must } from '../probes/checks/check.ts';
 import { declares, lacks } from '../probes/checks/conditions.ts';
-import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { asList, asObject, asText, quote, type JsonObject } from '../probes/json.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
+import { otherBindings } from '../probes/scenarios/other-bindings.ts';
 
 check(
   'extended-card.is-served',
@@ -37,6 +40,27 @@ check(
 );
 
 check(
+  'extended-card.agrees-across-bindings',
+  {
+    rule: 'Every binding gives the same extended card.',
+    '1.0': must('5.1'),
+    when: [declares('extendedAgentCard')],
+    spansBindings: true,
+  },
+  async (stage) => {
+    const read = (agent: Agent) => agent.call('GetExtendedAgentCard', {});
+    const others = await otherBindings(stage);
+    const here = await read(stage.agent);
+    const expected = essenceOf(here);
+    await each(others, async (other) => {
+      const there = await read(other);
+      const actual = essenceOf(there);
+      ensure(actual === expected, `what ${here.link.face.binding} gave, ${expected}`, actual, there, here);
+    });
+  },
+);
+
+check(
   'extended-card.needs-credential',
   {
     rule: 'The extended card is not given to an anonymous caller.',
@@ -61,3 +85,11 @@ check(
     expect(await agent.call('GetExtendedAgentCard', {})).toBeRefusedWith('UnsupportedOperation');
   },
 );
+
+/** Addresses may depend on the way in, and defaults on the encoding, so only this much is compared. */
+function essenceOf(answer: Answer<JsonObject>): string {
+  if (answer.refusal) throw blockedBy('extended-card.is-served', answer);
+  const { name, version, skills } = answer.value;
+  const ids = asList(skills).map((skill) => asText(asObject(skill).id));
+  return `${quote(asText(name))} ${asText(version)} with the skills ${ids.sort().join(', ') || 'none'}`;
+}

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { check, must, should } from '../probes/checks/check.ts';
+import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { Skipped, Untested } from '../probes/outcomes.ts';
+import { Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { isTerminal } from '../probes/protocol/types.ts';
 import { cancellation } from '../probes/scenarios/canceled-task.ts';
@@ -11,6 +11,8 @@ import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { finishedTask, firstTask } from '../probes/scenarios/first-message.ts';
 import { confirmKept } from '../probes/scenarios/following.ts';
 import { holds } from '../probes/scenarios/listing.ts';
+import { otherBindings } from '../probes/scenarios/other-bindings.ts';
+import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
 import { waitingTask } from '../probes/scenarios/waiting-task.ts';
 import {
   ensureLatestOnly,
@@ -88,6 +90,20 @@ check(
     may: MAY_SEE_A_TASK_ID,
   },
   async (stage) => expectNotFound(stage, await stage.agent.getTask({ id: randomUUID() })),
+);
+
+check(
+  'get.ignores-unknown-fields',
+  {
+    rule: 'GetTask ignores a parameter that the agent does not know.',
+    '1.0': should('5.7'),
+    on: HTTP_BINDINGS,
+    given: { finished: finishedTask },
+  },
+  async ({ agent, finished: { id, stored } }) => {
+    relyOn(stored, 'get.returns-task');
+    expect(await agent.with(UNKNOWN_FIELDS.options).getTask({ id, a2aProbeUnknownField: 'text' })).toSucceed(stored);
+  },
 );
 
 /** The task with the most history that there is, and all of that history. */
@@ -191,17 +207,14 @@ check(
     spansBindings: true,
     given: { finished: finishedTask },
   },
-  async ({ agent, peers, finished: { id, stored } }) => {
-    const { face } = agent.link;
-    const others = (await peers()).filter(
-      ({ link }) => link.face.version === face.version && link.face.declared.tenant === face.declared.tenant,
-    );
-    if (others.length === 0) throw new Skipped('No other binding is probed.');
+  async (stage) => {
+    const { id, stored } = stage.finished;
+    const others = await otherBindings(stage);
     const here = relyOn(stored, 'get.returns-task');
     await each(others, async (other) => {
-      const there = await other.with({ label: `through ${other.link.face.binding}` }).getTask({ id });
+      const there = await other.getTask({ id });
       const aspects = ['id', 'contextId', 'state', 'timestamp', 'status message', 'artifacts', 'history'] as const;
-      ensureSameTask(expect(there).toSucceed(stored), here, [...aspects], face.binding, there, stored);
+      ensureSameTask(expect(there).toSucceed(stored), here, [...aspects], stage.agent.link.face.binding, there, stored);
     });
   },
 );

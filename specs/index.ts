@@ -8,6 +8,7 @@ import './events.spec.ts';
 import './extended-card.spec.ts';
 import './extension.spec.ts';
 import './get.spec.ts';
+import './grpc.spec.ts';
 import './isolation.spec.ts';
 import './json-rpc.spec.ts';
 import './list-pages.spec.ts';

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { check, must } from '../probes/checks/check.ts';
+import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { TERMINAL_STATES } from '../probes/protocol/types.ts';
 import { holds, listedTask, listsTasks, plainListing } from '../probes/scenarios/listing.ts';
+import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
 import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
@@ -17,6 +18,19 @@ check(
   { rule: 'ListTasks answers a request with no parameters.', '1.0': must('3.1.4'), given: { answer: plainListing } },
   ({ answer }) => {
     expect(answer).toSucceed();
+  },
+);
+
+check(
+  'list.ignores-unknown-fields',
+  {
+    rule: 'ListTasks ignores a parameter that the agent does not know.',
+    '1.0': should('5.7'),
+    on: HTTP_BINDINGS,
+    given: { listsTasks },
+  },
+  async ({ agent }) => {
+    expect(await agent.with(UNKNOWN_FIELDS.options).listTasks({ a2aProbeUnknownField: 'text' })).toSucceed();
   },
 );
 

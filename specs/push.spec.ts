@@ -1,10 +1,12 @@
+import { Agent } from '../probes/agent/agent.ts';
 import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares, lacks, mayWrite } from '../probes/checks/conditions.ts';
-import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { Untested } from '../probes/outcomes.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
 import type { PushConfig } from '../probes/protocol/types.ts';
 import { paramsFor } from '../probes/scenarios/every-operation.ts';
@@ -94,6 +96,39 @@ check(
     ensure(!stray, "only this task's configs", `one of the task ${quote(stray?.taskId)}`, listed);
 
     ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
+  },
+);
+
+check(
+  'push.pages-hold-every-config',
+  {
+    rule: 'With a pageSize, the pages together list the same configs. An agent need not page.',
+    '1.0': must('3.1.9'),
+    given,
+  },
+  ({ steps: { listed, paged } }) => {
+    const urlsOf = ({ configs = [] }: { configs?: PushConfig[] }): string[] => configs.map(({ url }) => url).sort();
+    const all = urlsOf(relyOn(listed, 'push.lists-configs'));
+    if (all.length < 2) throw new Untested('Needs a listing of two configs, and the agent lists fewer.');
+    if (isRefusedWith(paged, 'UnsupportedOperation')) throw new Skipped('The agent does not page configs.');
+    const onPages = urlsOf(expect(paged).toSucceed(listed));
+    const actual = onPages.length === all.length ? 'others' : `${onPages.length} on all pages together`;
+    ensure(onPages.join() === all.join(), `each of the ${all.length} configs once`, actual, paged, listed);
+  },
+);
+
+check(
+  'push.agrees-across-bindings',
+  { rule: 'A config can be read through every binding.', '1.0': must('5.1'), spansBindings: true, given },
+  async ({ steps: { taskId, read, elsewhere } }) => {
+    const reads = await elsewhere;
+    const { url } = relyOn(read, 'push.gets-config');
+    await each(reads, async (there) => {
+      if (there.value?.url === url) return;
+      if (!there.refusal?.named || !mayBe(there.refusal, 'TaskNotFound')) throw blockedBy('push.gets-config', there);
+      relyOn(await new Agent(there.link).getTask({ id: taskId }), 'get.agrees-across-bindings');
+      expect(there).toSucceed(read);
+    });
   },
 );
 

@@ -3,19 +3,22 @@ import type { Answer } from '../probes/agent/answer.ts';
 import type { EventStream } from '../probes/agent/event-stream.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
-import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { blockedBy, describeAnswer, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { describeEvent, isActive, isAtRest, type StreamEvent } from '../probes/protocol/types.ts';
+import { describeEvent, isActive, isAtRest, isTerminal, type StreamEvent } from '../probes/protocol/types.ts';
 import { abandonedTask } from '../probes/scenarios/conversation.ts';
+import { answeredTask, subscriberOnTheWay } from '../probes/scenarios/dialogue.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
+import { awaitClose } from '../probes/scenarios/following.ts';
 import { subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
 import { subscriptionWhileWaiting } from '../probes/scenarios/waiting-task.ts';
 import { CLEARLY_WAITED_MS, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const when = [declares('streaming')];
+const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have noticed the hang-up yet.';
 
 check(
   'subscribe.opens-with-task',
@@ -46,6 +49,42 @@ check(
 );
 
 check(
+  'subscribe.follows-task-into-next-turn',
+  {
+    rule: 'A subscription that stays open while its task waits for input gets the next turn, and closes at its end.',
+    '1.0': must('3.1.6'),
+    given: { subscriberOnTheWay, answered: answeredTask.send },
+    may: [subscribers],
+  },
+  async ({ agent, play, answered: { turn, stored, subscriber: stream } }) => {
+    try {
+      if (!stream) throw blockedBy('subscribe.serves-waiting-task');
+      if (stream.hasFailedToOpen) throw new Untested(ONE_AT_A_TIME, [stream.exchange]);
+      relyOn(turn, 'send.continues-waiting-task');
+      if (!stored || !isTerminal(stored.value?.status.state)) {
+        throw new Untested('Needs a waiting task that ends. Set CONFORMANCE_PROMPT to an answer that ends it.');
+      }
+      await awaitClose(agent, [stream]);
+      stream.throwIfBroken();
+      if (stream.end === 'closed' && stream.state === 'TASK_STATE_INPUT_REQUIRED') {
+        throw new Skipped('The agent closes a stream when its task waits for input.');
+      }
+      if (isTerminal(stream.state) && stream.end === 'closed') return;
+      // What the agent gets wrong for any subscriber is one failure, of the check for that.
+      const usual = (await unlessGap(play(subscribers)))?.first;
+      if (usual && !isAtRest(usual.state)) throw blockedBy('subscribe.reports-the-outcome');
+      if (usual && isTerminal(usual.state) && usual.end !== 'closed')
+        throw blockedBy('subscribe.closes-when-task-finishes');
+      const last = describeEvent(stream.events.at(-1));
+      ensure(isTerminal(stream.state), 'events up to the end of the task', `none after ${last}`, stream, turn, stored);
+      ensure(false, 'the stream to close', `one that stayed open after ${last}`, stream, turn);
+    } finally {
+      stream?.hangUp();
+    }
+  },
+);
+
+check(
   'subscribe.resumes-after-hang-up',
   {
     rule: 'A client that hung up can subscribe again and follow its task to the end.',
@@ -61,7 +100,7 @@ check(
       !mayBe(stream.refusal, 'TaskNotFound') &&
       (await unlessGap(play(subscribers)))?.second.hasFailedToOpen
     ) {
-      throw new Untested('The agent serves one stream at a time, and may not have noticed the hang-up yet.');
+      throw new Untested(ONE_AT_A_TIME);
     }
     const first = expect(stream.opening).toSucceed();
     ensure(

@@ -81,6 +81,7 @@ export const AREAS = [
   'webhook',
   'jsonrpc',
   'rest',
+  'grpc',
   'version',
   'tenant',
   'auth',

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { letFinish, scenario } from '../checks/scenario.ts';
+import type { EventStream } from '../agent/event-stream.ts';
+import { letFinish, scenario, unlessGap, type Stage } from '../checks/scenario.ts';
 import { isAtRest } from '../protocol/types.ts';
 import { readBack } from './following.ts';
 import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
@@ -38,6 +39,14 @@ export const mismatchedContext = perWay((way) =>
   }),
 );
 
+/** Stands for the wish to have a subscriber on the waiting task when it is answered. */
+export const subscriberOnTheWay = scenario({ needs: [subscriptionWhileWaiting], run: () => undefined });
+
+async function subscribeIfWanted({ wants, play, agent }: Stage, id: string): Promise<EventStream | undefined> {
+  const earlier = wants(subscriberOnTheWay) ? await unlessGap(play(subscriptionWhileWaiting)) : undefined;
+  return earlier?.opening.value && agent.with({ urgent: true }).open('SubscribeToTask', { id });
+}
+
 /** The waiting task, answered by its id alone. */
 export const answeredTask = perWay((way) =>
   scenario({
@@ -48,7 +57,8 @@ export const answeredTask = perWay((way) =>
       const mismatch = mismatchedContext[way.area];
       const waiting = await (wants(mismatch) ? (await play(mismatch)).stillWaiting() : play(taskToAnswer[way.area]));
       const { id: taskId } = waiting;
-      const config = way === SEND ? await registerIfWanted(stage, taskId) : undefined;
+      const [config, subscriber] =
+        way === SEND ? await Promise.all([registerIfWanted(stage, taskId), subscribeIfWanted(stage, taskId)]) : [];
       const options = { label: 'to a waiting task, by its taskId alone', urgent: true };
       const { draft: pushConfig, ...inline } = await inlineConfig(stage);
       const base = { message: { taskId }, configuration: { historyLength: 1 }, options };
@@ -56,7 +66,7 @@ export const answeredTask = perWay((way) =>
       const followed = await followTurn(stage, turn);
       const hasRested = isAtRest(turn.value?.task?.status.state);
       const stored = followed?.stored ?? (hasRested ? await readBack(agent, taskId) : undefined);
-      return { waiting, turn, followed, stored, config, inline };
+      return { waiting, turn, followed, stored, config, subscriber, inline };
     },
   }),
 );

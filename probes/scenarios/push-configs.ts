@@ -118,12 +118,13 @@ export async function inlineConfig(stage: Stage): Promise<InlineConfig & { draft
 export async function listConfigs(
   agent: Agent,
   taskId: string,
+  pageSize?: number,
 ): Promise<Answer<Results['ListTaskPushNotificationConfigs']>> {
-  const first = await agent.call('ListTaskPushNotificationConfigs', { taskId });
+  const first = await agent.call('ListTaskPushNotificationConfigs', { taskId, pageSize });
   if (!first.value) return first;
   let { configs = [], nextPageToken: pageToken } = first.value;
   for (let pages = 1; pageToken && pages < LIMITS.pages; pages++) {
-    const { value } = await agent.call('ListTaskPushNotificationConfigs', { taskId, pageToken });
+    const { value } = await agent.call('ListTaskPushNotificationConfigs', { taskId, pageSize, pageToken });
     configs = [...configs, ...(value?.configs ?? [])];
     pageToken = value?.nextPageToken;
   }

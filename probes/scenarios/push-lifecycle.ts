@@ -6,6 +6,7 @@ import { Untested } from '../outcomes.ts';
 import { isTerminal } from '../protocol/types.ts';
 import { firstTask } from './first-message.ts';
 import { confirmKept } from './following.ts';
+import { otherBindings } from './other-bindings.ts';
 import {
   configFor,
   createAnyConfig,
@@ -33,16 +34,24 @@ async function exercise(stage: Stage, taskId: string, otherTaskId?: string) {
       id,
     });
   const second = await another(randomUUID());
-  const [read, readSecond, listed, unknown, crossed] = await Promise.all([
+  const readElsewhere = async () => {
+    const others = await otherBindings(stage);
+    return Promise.all(others.map((other) => other.call('GetTaskPushNotificationConfig', first.key)));
+  };
+  // However that ends, it is for the check that compares bindings alone to say.
+  const elsewhere = readElsewhere();
+  const [read, readSecond, listed, paged, unknown, crossed] = await Promise.all([
     get(first.key.id),
     second.answer.value && get(second.key.id),
     list(),
+    listConfigs(agent.with({ label: 'with the pageSize 1' }), taskId, 1),
     get(randomUUID()),
     otherTaskId === undefined
       ? undefined
       : agent
           .with({ label: "with the id of another task's config" })
           .call('GetTaskPushNotificationConfig', { ...first.key, taskId: otherTaskId }),
+    Promise.allSettled([elsewhere]),
   ]);
   const deleted = await remove();
   const [readAfter, listedAfter] = await Promise.all([get(first.key.id), list()]);
@@ -76,7 +85,9 @@ async function exercise(stage: Stage, taskId: string, otherTaskId?: string) {
     second,
     read,
     readSecond,
+    elsewhere,
     listed,
+    paged,
     unknown,
     crossed,
     deleted,

@@ -129,13 +129,13 @@ export function taskOf({ value, refusal, exchange }: Turn, setting: string): Tas
   );
 }
 
-export const UNKNOWN_FIELDS: Draft = {
+export const UNKNOWN_FIELDS = {
   part: { a2aProbeUnknownField: 'text' },
   message: { a2aProbeUnknownField: true },
   configuration: { a2aProbeUnknownField: 1 },
   params: { a2aProbeUnknownField: { nested: [1] } },
   options: { label: 'with fields that the spec does not have' },
-};
+} satisfies Draft;
 
 export const ownContext = (): Draft => ({
   message: { contextId: randomUUID() },

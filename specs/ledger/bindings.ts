@@ -11,10 +11,12 @@ export const BINDING_DUTIES: Entry[] = [
     'wire.errors-have-their-status',
     ...CREDENTIAL_CHECKS,
   ),
-  unwritten(
+  checked(
     must('5.1'),
-    'Listings, push configs and the extended card are the same through every binding.',
-    'No check yet: only GetTask is compared.',
+    'Push configs, the extended card and a listed task are the same through every binding.',
+    'push.agrees-across-bindings',
+    'extended-card.agrees-across-bindings',
+    'list.agrees-with-get',
   ),
   checked(
     must('5.3'),
@@ -62,11 +64,13 @@ export const BINDING_DUTIES: Entry[] = [
     'push.rejects-incomplete-config',
   ),
   checked(should('5.7'), 'Unknown fields in a send are ignored.', ...onBothSends('ignores-unknown-fields')),
-  unwritten(
+  checked(
     should('5.7'),
-    'Unknown fields in the other requests are ignored.',
-    'No check yet: only messages carry any.',
+    'Unknown fields in a request that reads tasks are ignored.',
+    'get.ignores-unknown-fields',
+    'list.ignores-unknown-fields',
   ),
+  unwritten(should('5.7'), 'Unknown fields in the other requests are ignored.', 'No check yet: they carry none.'),
   checked(must('9.1'), 'JSON-RPC responses are application/json.', 'wire.bodies-have-json-media-type'),
   checked(
     must('9.2'),

@@ -172,7 +172,12 @@ export const OPERATION_DUTIES: Entry[] = [
   checked(must('3.1.8'), 'Reading a config gives its URL.', 'push.gets-config'),
   checked(must('3.1.8'), 'Reading a config gives its other settings too.', 'push.gets-config'),
   checked(must('3.1.8'), 'Reading a config that does not exist gets TaskNotFoundError.', 'push.rejects-unknown-config'),
-  checked(must('3.1.9'), 'Listing gives every config of the task.', 'push.lists-configs'),
+  checked(
+    must('3.1.9'),
+    'Listing gives every config of the task, on one page or several.',
+    'push.lists-configs',
+    'push.pages-hold-every-config',
+  ),
   checked(
     must('3.1.9'),
     'Listing and reading give no config of another task.',

@@ -29,11 +29,12 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'list.rejects-out-of-range-parameters',
     'push.rejects-incomplete-config',
     'rest.rejects-broken-json',
+    'grpc.rejects-missing-id',
   ),
   unwritten(
     must('3.3.2'),
-    'An invalid configuration in a send is refused, and so is a gRPC request without its required id.',
-    'No check yet: neither is sent.',
+    'An invalid configuration in a send is refused.',
+    'No check yet: an agent that brings such a value into range would be made to work once more for each.',
   ),
   checked(should('3.3.2'), 'A validation error says which parameter is wrong.', ...onBothSends('says-what-is-invalid')),
   unseen(
@@ -138,6 +139,11 @@ export const SEMANTIC_DUTIES: Entry[] = [
     must('3.5.2'),
     'All subscribers get the same events in one order, whoever else hangs up.',
     'subscribe.serves-all-subscribers-alike',
+  ),
+  checked(
+    must('3.5.2'),
+    'Events go to every open stream of a task, also to one from before its last message.',
+    'subscribe.follows-task-into-next-turn',
   ),
   unwritten(
     must('3.5.2'),
