@@ -80,6 +80,7 @@ export class GrpcBinding implements Binding {
       metadata,
     );
     const ending = new Promise<StatusObject>((resolve) => stream.on('status', resolve));
+    stream.on('metadata', () => (exchange.hasHeaders = true));
     const cancel = (): void => stream.cancel();
     signal.addEventListener('abort', cancel);
     let totalBytes = 0;

@@ -19,6 +19,8 @@ export class Exchange {
   /** When the first answer came, and when the call was over. */
   answeredAt?: number;
   endedAt?: number;
+  /** The agent has begun to answer, though a large body may take long to come. */
+  hasHeaders = false;
   request: ReportedExchange['request'] = { method: '', url: '', headers: {} };
   response?: Response;
   error?: string;
@@ -32,6 +34,7 @@ export class Exchange {
   }
 
   respond(status: string, headers: Record<string, string>): void {
+    this.hasHeaders = true;
     const entries = Object.entries(headers).filter(([name]) => name !== 'set-cookie');
     this.response = { status, headers: Object.fromEntries(entries.map(([name, value]) => [name, cut(value, 300)])) };
   }

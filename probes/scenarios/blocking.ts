@@ -37,6 +37,7 @@ export async function sendAndWatch(
       if (!exchange || !isAtRest(state) || (await agent.withinGrace(isOver))) continue;
       // An agent that is slow at everything gets as long again as the listing took.
       if ((await stateOf(agent, messageId)) !== state || (await link.line.within(0, isOver))) continue;
+      if (exchange.hasHeaders) break;
       giveUp.abort();
       return { exchange, link, refusal: noAnswer(`no answer, although its task is in ${state ?? ''}`), hungAt: state };
     }

@@ -71,13 +71,18 @@ export async function follow(
   const isOver = ({ end, state, events }: EventStream): boolean =>
     end !== undefined || isTerminal(state) || (isAtRest(state) && !(continues && events.length === 1));
   const allOver = Promise.all(streams.map((stream) => stream.until(() => isOver(stream))));
+  const chunksSoFar = (): number =>
+    streams.flatMap(({ events }) => events).filter((event) => event.artifactUpdate).length;
   try {
     let pauseMs = FIRST_POLL_BESIDE_STREAM_MS;
     while (!(await agent.link.line.within(pauseMs, allOver))) {
       pauseMs = Math.min(pauseMs * 2, LONGEST_POLL_MS);
       const state = (await agent.getTask({ id })).value?.status.state;
       if (!isAtRest(state)) continue;
-      if ((await agent.withinGrace(allOver)) || (await agent.getTask({ id })).value?.status.state === state) break;
+      const chunks = chunksSoFar();
+      if (await agent.withinGrace(allOver)) break;
+      // A stream that still brings output is behind the stored task, and not silent.
+      if ((await agent.getTask({ id })).value?.status.state === state && chunksSoFar() === chunks) break;
     }
     await awaitClose(
       agent,
