@@ -12,6 +12,7 @@ import { noCredentials, Wallet } from './transport/credentials.ts';
 import { Http, type HttpRequest, type HttpResponse } from './transport/http.ts';
 import { Line } from './transport/line.ts';
 import { OAuthTokens } from './transport/oauth.ts';
+import { dropBulk } from './wire/bulk.ts';
 
 export interface ConnectionOptions {
   settings: ProbeSettings;
@@ -47,7 +48,7 @@ export class Connection {
   /** The reason, once the run has been stopped. */
   stopped?: Errored;
   readonly #lines: Line[] = [];
-  #keptEventBytes = 0;
+  #keptBytes = 0;
 
   constructor({ settings, redactor, signal, onExchange = () => undefined }: ConnectionOptions) {
     this.settings = settings;
@@ -91,10 +92,17 @@ export class Connection {
 
   /** Accounts for an event or a webhook that stays in memory until the run ends. */
   keepEvent(event: unknown): void {
-    this.#keptEventBytes += weightOf(event);
-    if (this.#keptEventBytes > LIMITS.keptEventBytes) {
-      throw new OverLimit(`over ${megabytes(LIMITS.keptEventBytes)} of events`);
-    }
+    this.#keptBytes += weightOf(event);
+    if (this.#keptBytes > LIMITS.keptBytes)
+      throw new OverLimit(`over ${megabytes(LIMITS.keptBytes)} of events and results`);
+  }
+
+  /** A run holds on to some dozens of results, so only the bulky ones matter. */
+  keepResult(result: unknown): void {
+    const isBulky = (): boolean => weightOf(result) > LIMITS.bulkyResultBytes;
+    if (!isBulky()) return;
+    dropBulk(result);
+    if (isBulky()) this.keepEvent(result);
   }
 
   /**

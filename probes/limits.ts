@@ -11,8 +11,10 @@ export const LIMITS = {
   largeBodyBytes: MEGABYTE,
   streamBytes: 256 * MEGABYTE,
   streamEvents: 100_000,
-  /** What the run keeps of all events and webhooks together. */
-  keptEventBytes: 128 * MEGABYTE,
+  /** What the run keeps of all events, webhooks and bulky results together. */
+  keptBytes: 128 * MEGABYTE,
+  /** A result that takes more memory than this is kept without its long lists of parts. */
+  bulkyResultBytes: 2 * MEGABYTE,
   /** Longer content is kept as a digest. */
   keptContentChars: 4096,
   jsonDepth: 200,

@@ -6,6 +6,7 @@ import { quote } from '../probes/json.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import type { Artifact, Message, Part, Task } from '../probes/protocol/types.ts';
 import { firstTask } from '../probes/scenarios/first-message.ts';
+import { isUnkept } from '../probes/wire/bulk.ts';
 import { isDigest } from '../probes/wire/scalars.ts';
 
 /** A delay of this much, beyond the lag of other calls at the time, was the agent's own. Slow work takes a second. */
@@ -23,14 +24,20 @@ export async function expectNotFound({ play }: Stage, answer: Answer): Promise<v
 
 /** Nothing if any of it is too long to have been kept, since chunks of it could not be put together. */
 export const textOf = (parts: Part[]): string | undefined =>
-  parts.some(({ text = '' }) => isDigest(text)) ? undefined : parts.map(({ text }) => text).join('');
+  isUnkept(parts) || parts.some(({ text = '' }) => isDigest(text)) ? undefined : parts.map(({ text }) => text).join('');
+
+/** What was kept of both tasks, and so can be compared. */
+interface Kept {
+  text: boolean;
+  parts: boolean;
+}
 
 /** Text may be split into parts at any point, and a default may be written or left out. */
-const contentOf = ({ artifactId, name, parts }: Artifact, withText: boolean): unknown => ({
+const contentOf = ({ artifactId, name, parts }: Artifact, kept: Kept): unknown => ({
   artifactId,
   name: name ?? '',
-  text: withText && textOf(parts),
-  others: parts
+  text: kept.text && textOf(parts),
+  others: (kept.parts ? parts : [])
     .filter(({ text }) => text === undefined)
     .map(({ url = '', raw = '', data, mediaType = '', filename = '' }) => ({
       url,
@@ -42,13 +49,13 @@ const contentOf = ({ artifactId, name, parts }: Artifact, withText: boolean): un
 });
 
 /** What every operation and binding must agree on. Timestamps count to the millisecond, as gRPC's are read. */
-const aspectsOf = ({ id, contextId = '', status, artifacts = [], history = [] }: Task, withText: boolean) => ({
+const aspectsOf = ({ id, contextId = '', status, artifacts = [], history = [] }: Task, kept: Kept) => ({
   id,
   contextId,
   state: status.state,
   timestamp: status.timestamp && new Date(status.timestamp).toISOString(),
   'status message': status.message?.messageId ?? null,
-  artifacts: artifacts.map((artifact) => contentOf(artifact, withText)),
+  artifacts: artifacts.map((artifact) => contentOf(artifact, kept)),
   history: history.map(({ messageId }) => messageId),
 });
 
@@ -59,10 +66,9 @@ export function ensureSameTask(
   source: string,
   ...evidence: Evidence[]
 ): void {
-  const withText = [actual, expected].every(({ artifacts = [] }) =>
-    artifacts.every(({ parts }) => textOf(parts) !== undefined),
-  );
-  const [got, wanted] = [aspectsOf(actual, withText), aspectsOf(expected, withText)];
+  const lists = [actual, expected].flatMap(({ artifacts = [] }) => artifacts).map(({ parts }) => parts);
+  const kept = { text: lists.every((parts) => textOf(parts) !== undefined), parts: !lists.some(isUnkept) };
+  const [got, wanted] = [aspectsOf(actual, kept), aspectsOf(expected, kept)];
   for (const aspect of aspects) {
     // An unreadable value has failed a wire rule already, and a timestamp is optional.
     const isMissing = ['timestamp', 'state', 'id'].includes(aspect) && !(got[aspect] && wanted[aspect]);

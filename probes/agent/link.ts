@@ -168,6 +168,7 @@ export class Link {
     if (!isFirst && !isStreaming(operation)) exchange.notes.broke('schema', `one result of ${operation}`, 'several');
     if (isFirst && OPERATIONS[operation].effect === 'work') this.connection.footprint.messagesRun++;
     const value = this.holdings.read(request, reply.result, exchange);
+    if (!isStreaming(operation)) this.connection.keepResult(value);
     this.hasAnsweredRightly ||= operation !== 'GetTask';
     return { exchange, link: this, value };
   }

@@ -103,12 +103,12 @@ async function besidePeer(label: string, agent: Modifier[]): Promise<void> {
   row(`${label}, open, the peer`, theirs, times(theirs, ours, 'ours'));
 }
 
-async function growth(label: string, sizes: [string, Modifier][]): Promise<void> {
+async function growth(label: string, command: Command, sizes: [string, Modifier][]): Promise<void> {
   const kilobytes = new Map<string, number>();
   const subjects = sizes.map(([size, modifier]): [string, () => Promise<Sample>] => [
     size,
     () =>
-      against([...AT_ONCE, { config: { push: false } }, modifier], installed)().finally(() =>
+      against([...AT_ONCE, { config: { push: false } }, modifier], command)().finally(() =>
         kilobytes.set(size, lastReportKilobytes()),
       ),
   ]);
@@ -181,14 +181,17 @@ const CASES: Record<string, () => Promise<void>> = {
       row(`\`${name}\`, installed`, sample, times(sample, node, 'node'));
   },
   async size() {
-    await growth('events in each stream', [
-      ['1,000', withEvents(1000)],
-      ['10,000', withEvents(10_000)],
-    ]);
-    await growth(
-      'in each artifact',
-      [1, 10].map((size) => [`${size} MB`, { config: { chunks: 1, chunkLength: size * 1e6 } }]),
-    );
+    for (const [name, command] of Object.entries(INTERFACES)) {
+      await growth(`events in each stream, ${name}`, command, [
+        ['1,000', withEvents(1000)],
+        ['10,000', withEvents(10_000)],
+      ]);
+      await growth(
+        `in each artifact, ${name}`,
+        command,
+        [1, 10].map((size) => [`${size} MB`, { config: { chunks: 1, chunkLength: size * 1e6 } }]),
+      );
+    }
   },
 };
 

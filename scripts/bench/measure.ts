@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { PEAK_KILOBYTES } from './peak.ts';
 
 export interface Command {
   words: string[];
@@ -25,7 +26,7 @@ const peaks = join(scratch, 'peaks');
 const recorder = join(scratch, 'record-peak.cjs');
 writeFileSync(
   recorder,
-  `process.on('exit', () => require('fs').appendFileSync(${JSON.stringify(peaks)}, process.resourceUsage().maxRSS + '\\n'));`,
+  `process.on('exit', () => require('fs').appendFileSync(${JSON.stringify(peaks)}, ${PEAK_KILOBYTES} + '\\n'));`,
 );
 
 const ownEnv = Object.fromEntries(

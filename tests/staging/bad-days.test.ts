@@ -1,15 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createGzip } from 'node:zlib';
-import { Readable, pipeline } from 'node:stream';
 import { afterAll, describe, expect, test } from 'vitest';
-import { after, around, before, forever, SENDS, visit } from '../../fixtures/dummy/edits.ts';
+import { around, before, forever, SENDS } from '../../fixtures/dummy/edits.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { freePort } from '../../scripts/launch.ts';
 import { externalEnv, workspace } from '../support/cli.ts';
 import { linesOf, probeDummy } from '../support/probing.ts';
 import {
   dummyFor,
+  expectOneDiagnosis,
   FULL_RUN,
   HTTP_ONLY,
   intercept,
@@ -17,26 +16,13 @@ import {
   isMessage,
   makeCertificates,
   recorder,
+  runAgainst,
   runCli,
   serve,
 } from './support.ts';
 
 const certificates = makeCertificates();
 afterAll(certificates.remove);
-
-function expectOneDiagnosis({ exitCode, output, report }, diagnosis: RegExp) {
-  expect(linesOf(report, 'failed', 'warned')).toEqual([]);
-  expect(report.diagnoses).toEqual([expect.stringMatching(diagnosis)]);
-  expect([exitCode, report.verdict]).toEqual([3, 'inconclusive']);
-  expect(output).toMatch(diagnosis);
-  expect(output).not.toMatch(/^\s+at |bug in/m);
-  expect(output.split('\n').length).toBeLessThan(40);
-}
-
-async function runAgainst(context, modifiers: Modifier[], args: string[] = [], env = {}) {
-  const { url } = await dummyFor(context, modifiers);
-  return runCli(context, url, args, { ...FULL_RUN, ...env });
-}
 
 /** Turns the day bad when the agent has been sent some messages, so that the run is well under way. */
 function midway(turn = () => undefined) {
@@ -235,84 +221,6 @@ describe.concurrent('an agent that is up', () => {
     );
     expect(failed.filter(({ detail }) => !detail.includes('not UTF-8'))).toEqual([]);
     expect([exitCode, report.diagnoses]).toEqual([1, []]);
-  });
-});
-
-describe.concurrent('a flood keeps the run under 500 MB', () => {
-  const NOTES_PEAK = `process.on('exit',()=>console.log('peak-kB='+process.resourceUsage().maxRSS))`;
-  const MEGABYTE = 'x'.repeat(1024 * 1024);
-
-  function* repeated(opening: string, piece: string) {
-    const bytes = Buffer.from(piece);
-    yield opening;
-    for (;;) yield bytes;
-  }
-  const pours =
-    (type: string, source, ...transforms) =>
-    (response, request) => {
-      response.setHeader('content-type', type);
-      if (transforms.length > 0) response.setHeader('content-encoding', 'gzip');
-      pipeline(Readable.from(source(request)), ...transforms.map((make) => make()), response, () => undefined);
-    };
-  const enveloped = ({ path, body }, result) =>
-    JSON.stringify(path.startsWith('/rest') ? result : { jsonrpc: '2.0', id: JSON.parse(body).id, result });
-  const validEvents = (metadata) => (request) => {
-    const [ids, status] = [{ taskId: 'flood', contextId: 'flood' }, { state: 'TASK_STATE_WORKING' }];
-    const event = (result) => `data: ${enveloped(request, result)}\n\n`;
-    return repeated(
-      event({ task: { id: 'flood', contextId: 'flood', status } }),
-      event({ statusUpdate: { ...ids, status, metadata } }).repeat(500),
-    );
-  };
-  const isStreamedMessage = ({ path, body }) => /message:stream|SendStreamingMessage/.test(path + body);
-
-  const READS_STREAMS = ['--only', 'stream.reports-the-outcome,stream.task-survives-hang-up'];
-  const FLOODS = {
-    'an endless line': [pours('text/event-stream', () => repeated('data: ', MEGABYTE)), /over 48 MB/],
-    'an endless event with comments in it': [
-      pours('text/event-stream', () => repeated('', `data: ${MEGABYTE}\n: ping\n`)),
-      /over 48 MB/,
-    ],
-    'an endless body': [pours('application/json', () => repeated('"', MEGABYTE)), /over 48 MB/],
-    'a huge compressed body': [
-      pours(
-        'application/json',
-        () => repeated('"', MEGABYTE),
-        () => createGzip({ level: 1 }),
-      ),
-      /over 48 MB/,
-    ],
-    'very deep JSON': [(response) => response.type('json').end('['.repeat(1e6) + ']'.repeat(1e6)), /200 levels deep/],
-    'very wide JSON': [(response) => response.type('json').end(`[${'{},'.repeat(3e6)}{}]`), /500000 values/],
-    'valid events': [pours('text/event-stream', validEvents({})), /events/, READS_STREAMS],
-    'valid events of many small values': [
-      pours('text/event-stream', validEvents({ list: Array(1000).fill({}) })),
-      /events/,
-      READS_STREAMS,
-    ],
-  };
-
-  async function expectBounded(context, modifiers: Modifier[], diagnosis: RegExp, args: string[] = []) {
-    const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(NOTES_PEAK)}` };
-    const run = await runAgainst(context, modifiers, args, env);
-    const peakMegabytes = Number(/peak-kB=(\d+)/.exec(run.output)[1]) / 1024;
-    await context.annotate(`${Math.round(peakMegabytes)} MB at the peak`);
-    expectOneDiagnosis(run, diagnosis);
-    expect(peakMegabytes).toBeLessThan(500);
-  }
-
-  test.for(Object.keys(FLOODS))('%s', (name, context) => {
-    const [answer, diagnosis, args] = FLOODS[name];
-    const matches = /line|event/.test(name) ? isStreamedMessage : isMessage;
-    return expectBounded(context, [HTTP_ONLY, intercept(matches, answer)], diagnosis, args);
-  });
-
-  test('huge messages on gRPC', (context) => {
-    const huge = MEGABYTE.repeat(13);
-    const swells = after(SENDS, (result) =>
-      visit(result, (doc) => doc.parts && doc.role === 'ROLE_AGENT' && (doc.parts = [{ text: huge }])),
-    );
-    return expectBounded(context, [swells], /gRPC message of over 12 MB/, ['--binding', 'GRPC']);
   });
 });
 

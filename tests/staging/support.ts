@@ -4,9 +4,11 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { expect } from 'vitest';
 import { startDummy } from '../../fixtures/dummy/agent.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { externalEnv, workspace } from '../support/cli.ts';
+import { linesOf } from '../support/probing.ts';
 
 export const ALL_BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
 export const HTTP_ONLY: Modifier = { config: { bindings: ['JSONRPC', 'HTTP+JSON'] } };
@@ -64,6 +66,20 @@ export async function runCli(context, url: string, args: string[] = [], env = {}
   const folder = 'reports/runs/external';
   const files = Object.fromEntries(readdirSync(join(cwd, folder)).map((name) => [name, read(join(folder, name))]));
   return { exitCode, output: all, report: report(), files };
+}
+
+export function expectOneDiagnosis({ exitCode, output, report }, diagnosis: RegExp) {
+  expect(linesOf(report, 'failed', 'warned')).toEqual([]);
+  expect(report.diagnoses).toEqual([expect.stringMatching(diagnosis)]);
+  expect([exitCode, report.verdict]).toEqual([3, 'inconclusive']);
+  expect(output).toMatch(diagnosis);
+  expect(output).not.toMatch(/^\s+at |bug in/m);
+  expect(output.split('\n').length).toBeLessThan(40);
+}
+
+export async function runAgainst(context, modifiers: Modifier[], args: string[] = [], env = {}) {
+  const { url } = await dummyFor(context, modifiers);
+  return runCli(context, url, args, { ...FULL_RUN, ...env });
 }
 
 /** A private CA, and certificates from it for the server and two users. */
