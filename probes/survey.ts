@@ -4,6 +4,7 @@ import { chooseInterfaces, INTERFACE_KINDS, isOfKind, type AgentInterface } from
 import type { Check } from './checks/check.ts';
 import { Plan, type Selection } from './checks/plan.ts';
 import type { Connection } from './connection.ts';
+import { quote } from './json.ts';
 import { Errored, NotRun } from './outcomes.ts';
 import { servedCard, cardAnswer } from './scenarios/card.ts';
 
@@ -41,7 +42,9 @@ export async function survey(connection: Connection, checks: Check[], selects: S
     const { url, exchange } = discovery.response;
     obstacle = new NotRun(`There is no Agent Card at ${url.origin}${url.pathname}.`, [exchange]);
   } else if (card && faces.length === 0) {
-    const which = declared.length > 0 ? 'the selected checks run on' : 'a2a-probe speaks';
+    const offered = card.interfaces.slice(0, 5).map(({ binding, version }) => quote(`${binding} ${version}`));
+    const unspoken = `a2a-probe speaks${offered.length > 0 ? `, only ${offered.join(', ')}` : ''}`;
+    const which = declared.length > 0 ? 'the selected checks run on' : unspoken;
     obstacle = new NotRun(`The card declares no interface that ${which}.`);
   }
 

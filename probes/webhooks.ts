@@ -8,8 +8,9 @@ import type { Connection } from './connection.ts';
 import { Exchange } from './evidence/exchange.ts';
 import { cut, isObject, parseJson, quote } from './json.ts';
 import { Errored, OverLimit, Untested, messageOf } from './outcomes.ts';
+import { DIALECTS, type Dialect } from './protocol/dialects.ts';
 import { A2A_MEDIA_TYPE } from './protocol/operations.ts';
-import type { StreamEvent } from './protocol/types.ts';
+import { taskIdIn, type StreamEvent } from './protocol/types.ts';
 import { readBytes } from './transport/body.ts';
 import { noCredentials } from './transport/credentials.ts';
 import { flatHeaders, mediaTypeOf } from './transport/http.ts';
@@ -53,7 +54,10 @@ export class Webhook extends Watched {
       A2A_MEDIA_TYPE,
       quote(mediaType),
     );
-    const event = dialect.read('StreamResponse', isObject(json) ? json : text, notes) as StreamEvent;
+    const readAs = (form: Dialect) => form.read('StreamResponse', isObject(json) ? json : text, notes) as StreamEvent;
+    let event = readAs(dialect);
+    // An agent that serves both versions may send all its webhooks in the one form that is defined.
+    if (!dialect.definesWebhookBody && !taskIdIn(event)) event = readAs(DIALECTS['1.0']);
     holdings.observe(event, notes);
     connection.keepEvent([event, exchange.request]);
     this.deliveries.push({ exchange, event });

@@ -10,6 +10,7 @@ import { canceledTask, cancellation } from '../probes/scenarios/canceled-task.ts
 import { offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { backgroundResult, tooQuick } from '../probes/scenarios/running-task.ts';
+import { wasHeldBack } from '../probes/scenarios/timing.ts';
 import { ensureSameTask, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const CANCELED = 'TASK_STATE_CANCELED';
@@ -33,7 +34,7 @@ check(
     const task = expect(answer).toSucceed();
     ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), answer);
     if (task.status.state === CANCELED || stored.value?.status.state === CANCELED) return undefined;
-    if (task.status.state === stored.value?.status.state) throw tooQuick(answer);
+    if (task.status.state === stored.value?.status.state && !wasHeldBack(answer)) throw tooQuick(answer);
     // The agent need only attempt it, but a client that is told of success will believe that the work has stopped.
     prefer(
       false,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
-import { each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
@@ -43,7 +43,7 @@ check(
     if (!isTerminal(task.status.state)) return;
     const sentIds = new Set(task.artifacts?.map(({ artifactId }) => artifactId));
     const artifacts = read.artifacts?.filter(({ artifactId }) => sentIds.has(artifactId));
-    ensureSameTask({ ...read, artifacts }, task, ['state', 'status message', 'artifacts'], 'the send', stored, turn);
+    ensureSameTask({ ...read, artifacts }, task, ['state', 'artifacts', 'status message'], 'the send', stored, turn);
   },
 );
 
@@ -112,10 +112,13 @@ const taskWithHistory = scenario({
   async run({ play, agent }) {
     const plain = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
     // How much history comes unasked is up to the agent.
-    const stored = plain.value ? await agent.getTask({ id: plain.value.id, historyLength: 100 }) : plain;
+    const asked =
+      plain.value &&
+      (await agent.with({ label: 'with the historyLength 100' }).getTask({ id: plain.value.id, historyLength: 100 }));
+    const stored = asked?.value ? asked : plain;
     const { id, history = [] } = stored.value ?? {};
     if (!id || history.length === 0) throw new Untested('Needs a task with history, and the agent keeps none.');
-    return { id, history, exchange: stored.exchange };
+    return { id, history, asked, exchange: stored.exchange };
   },
   confirm: ({ id }, { agent }) => confirmKept(agent, id),
 });
@@ -141,6 +144,34 @@ check(
       'an older one',
       answer,
       full,
+    );
+    // An agent may give fewer messages than were asked for, and the spec sets no most that may be asked.
+    if (full.asked?.refusal)
+      prefer(false, 'as much history as the agent gives', describeAnswer(full.asked), full.asked);
+  },
+);
+
+check(
+  'get.leaves-history-whole',
+  {
+    rule: 'A historyLength shortens that one answer, and not the stored task.',
+    '1.0': must('3.3.1'),
+    '0.3': should('7.3.1'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, full }) => {
+    const { id } = full;
+    const limited = (historyLength: number) =>
+      agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength });
+    const limitedReads = [await limited(1), await limited(0)];
+    const again = await (full.asked?.value ? limited(100) : agent.getTask({ id }));
+    const { length } = relyOn(again, 'get.returns-task').history ?? [];
+    ensure(
+      length >= full.history.length,
+      `${full.history.length} messages as before`,
+      `${length}`,
+      again,
+      ...limitedReads,
     );
   },
 );
@@ -188,6 +219,8 @@ check(
     rule: 'GetTask refuses a historyLength that is no count.',
     '1.0': must('3.3.2'),
     given: { finished: finishedTask },
+    // An agent that lets it pass may cut the stored history with it, which other checks read.
+    phase: 'late',
   },
   async ({ agent, finished: { id, stored } }) => {
     relyOn(stored, 'get.returns-task');

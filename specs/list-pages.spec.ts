@@ -91,7 +91,13 @@ check(
     if (newer && !connection.footprint.taskIds.has(newer.id))
       throw new Untested('The page holds a task that is not ours to judge.');
     // A cursor into a snapshot may show a task as it has become since, so this is no proof of an offset.
-    prefer(!newer, 'tasks older than those of the page before', 'a newer one, as an offset gives', later, early);
+    prefer(
+      !newer,
+      'tasks older than those of the page before',
+      'a newer one, as from an offset or a token that moves with its task',
+      later,
+      early,
+    );
   },
 );
 

@@ -16,11 +16,11 @@ import {
 } from '../probes/protocol/types.ts';
 import { followUp } from '../probes/scenarios/conversation.ts';
 import { directMessage, promptedMessage } from '../probes/scenarios/direct-message.ts';
-import { finishedTask, firstMessage, firstTask, NEEDS_ARTIFACT } from '../probes/scenarios/first-message.ts';
+import { finishedTask, firstMessage, firstTask, noStoredArtifact } from '../probes/scenarios/first-message.ts';
 import { backgroundMessage, doomedMessage, tooQuick } from '../probes/scenarios/running-task.ts';
 import { extraOf, SEND, takesText, taskOf, WAYS, type Turn } from '../probes/scenarios/sending.ts';
 import { streamedMessage } from '../probes/scenarios/streams.ts';
-import { CLEARLY_WAITED_MS } from './shared.ts';
+import { tookMs, wasHeldBack } from '../probes/scenarios/timing.ts';
 import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { poll } from '../probes/scenarios/following.ts';
 import { question } from '../probes/scenarios/waiting-task.ts';
@@ -237,7 +237,7 @@ check(
     if (!isAtRest(returned?.status.state)) throw blockedBy('send.blocks-by-default');
     // A task that waited for a credential may have gone on by itself since.
     const kept = (stored.value?.status.state === returned?.status.state && stored.value?.artifacts) || [];
-    if (kept.length === 0) throw new Untested(NEEDS_ARTIFACT);
+    if (kept.length === 0) throw noStoredArtifact(stored.value && returned);
     const ids = new Set(returned?.artifacts?.map(({ artifactId }) => artifactId));
     const missing = kept.find(({ artifactId }) => !ids.has(artifactId));
     ensure(
@@ -259,14 +259,12 @@ check(
     given: { turn: backgroundMessage },
     may: [firstMessage],
   },
-  async ({ turn, connection, play }) => {
+  async ({ turn, play }) => {
     if (turn.refusal && (await unlessGap(play(firstMessage)))?.refusal) throw blockedBy('send.answers');
     if (!mayBe(turn.refusal, 'InvalidParams') || turn.refusal?.named) expect(turn).toSucceed();
     if (!isTerminal(taskOf(turn, 'CONFORMANCE_PROMPT_WORKING').status.state)) return;
-    const { startedAt, answeredAt = startedAt } = turn.exchange;
-    const tookMs = Math.round(answeredAt - startedAt);
-    if (tookMs - connection.lagDuring(turn.exchange) < CLEARLY_WAITED_MS) throw tooQuick(turn);
-    ensure(false, 'a task in progress, at once', `${describeAnswer(turn)} after ${tookMs} ms`, turn);
+    if (!wasHeldBack(turn)) throw tooQuick(turn);
+    ensure(false, 'a task in progress, at once', `${describeAnswer(turn)} after ${tookMs(turn)} ms`, turn);
   },
 );
 

@@ -9,9 +9,6 @@ import { firstTask } from '../probes/scenarios/first-message.ts';
 import { isUnkept } from '../probes/wire/bulk.ts';
 import { isDigest } from '../probes/wire/scalars.ts';
 
-/** A delay of this much, beyond the lag of other calls at the time, was the agent's own. Slow work takes a second. */
-export const CLEARLY_WAITED_MS = 600;
-
 /** For a check that calls `expectNotFound`. */
 export const MAY_SEE_A_TASK_ID = [firstTask];
 
@@ -59,6 +56,12 @@ const aspectsOf = ({ id, contextId = '', status, artifacts = [], history = [] }:
   history: history.map(({ messageId }) => messageId),
 });
 
+/** One store may keep whole seconds where another has fractions, which section 5.6.1 allows. */
+function isSameSecond(one = '', other = ''): boolean {
+  const times = [Date.parse(one), Date.parse(other)] as const;
+  return times.some((time) => time % 1000 === 0) && Math.abs(times[0] - times[1]) < 1000;
+}
+
 export function ensureSameTask(
   actual: Task,
   expected: Task,
@@ -72,7 +75,8 @@ export function ensureSameTask(
   for (const aspect of aspects) {
     // An unreadable value has failed a wire rule already, and a timestamp is optional.
     const isMissing = ['timestamp', 'state', 'id'].includes(aspect) && !(got[aspect] && wanted[aspect]);
-    const agrees = isMissing || isDeepStrictEqual(got[aspect], wanted[aspect]);
+    const isRounded = aspect === 'timestamp' && isSameSecond(got.timestamp, wanted.timestamp);
+    const agrees = isMissing || isRounded || isDeepStrictEqual(got[aspect], wanted[aspect]);
     ensure(agrees, `the ${aspect} that ${source} gave, ${quote(wanted[aspect])}`, quote(got[aspect]), ...evidence);
   }
 }

@@ -10,7 +10,7 @@ import { directMessage } from '../probes/scenarios/direct-message.ts';
 import { acceptedMessage } from '../probes/scenarios/first-message.ts';
 import { backgroundResult, runningTask, tooQuick } from '../probes/scenarios/running-task.ts';
 import { offer, STREAM } from '../probes/scenarios/sending.ts';
-import { CLEARLY_WAITED_MS } from './shared.ts';
+import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
 
 check(
   'stream.opens-with-task-or-message',

@@ -14,8 +14,9 @@ import { answeredTask, subscriberOnTheWay } from '../probes/scenarios/dialogue.t
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { awaitClose } from '../probes/scenarios/following.ts';
 import { subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
+import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
 import { subscriptionWhileWaiting } from '../probes/scenarios/waiting-task.ts';
-import { CLEARLY_WAITED_MS, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
+import { expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const when = [declares('streaming')];
 const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have noticed the hang-up yet.';
@@ -60,7 +61,8 @@ check(
     try {
       if (!stream) throw blockedBy('subscribe.serves-waiting-task');
       if (stream.hasFailedToOpen) throw new Untested(ONE_AT_A_TIME, [stream.exchange]);
-      relyOn(turn, 'send.continues-waiting-task');
+      const { task } = relyOn(turn, 'send.continues-waiting-task');
+      if (isActive(task?.status.state)) throw blockedBy('send.blocks-by-default');
       if (!stored || !isTerminal(stored.value?.status.state)) {
         throw new Untested('Needs a waiting task that ends. Set CONFORMANCE_PROMPT to an answer that ends it.');
       }

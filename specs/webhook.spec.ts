@@ -4,6 +4,7 @@ import { declares, hasReceiver } from '../probes/checks/conditions.ts';
 import { blockedBy, each, ensure, expect, expectTraffic, relyOn } from '../probes/checks/expect.ts';
 import { optional, scenario, type Stage } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
+import { Untested } from '../probes/outcomes.ts';
 import {
   contextIdIn,
   describeEvent,
@@ -116,7 +117,7 @@ check(
   },
   ({ delivered: { deleted, deletion, notifications } }) => {
     if (!deletion || deletion.refusal) throw blockedBy('push.deletes-config');
-    if (!notifications.some(tellsOutcome)) throw blockedBy('webhook.is-delivered');
+    if (!notifications.some(tellsOutcome)) throw new Untested("Needs a notification that tells of the task's end.");
     // The task was seen running after the deletion, so its end cannot have been on its way already.
     const late = deleted.webhook.deliveries.find(tellsOutcome);
     if (late) ensure(false, 'no notification after the deletion', describeEvent(late.event), deletion, late);

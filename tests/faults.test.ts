@@ -1,4 +1,6 @@
+import { RequestMalformedError } from '@a2a-js/sdk/errors';
 import { describe, expect, test } from 'vitest';
+import { before, SENDS } from '../fixtures/dummy/edits.ts';
 import { FAULTS } from '../fixtures/dummy/faults/index.ts';
 import { modifiersNamed } from '../fixtures/dummy/named.ts';
 import { checks } from '../specs/index.ts';
@@ -47,6 +49,19 @@ describe.concurrent('a named fault trips its checks', () => {
     const missed = results.filter((result) => places.some(({ key }) => key === keyOf(result)));
     expect(linesOf({ checks: missed }, 'passed', 'skipped', 'untested', 'errored')).toEqual([]);
     expect(missed).toHaveLength(places.length);
+  });
+});
+
+test('a refusal that names the unknown field leaves the other extras of that message tested', async () => {
+  const namesField = before(SENDS, (_, { raw }) => {
+    if ('a2aProbeUnknownField' in raw) throw new RequestMalformedError('There is no field a2aProbeUnknownField.');
+  });
+  const only = ['send.reads-null-as-unset', 'stream.never-replaces-client-context', 'stream.ignores-unknown-fields'];
+  const run = await probeDummy([{ config: { bindings: ['JSONRPC'] } }, namesField], { only });
+  expect(Object.fromEntries(run.checks.map(({ name, status }) => [name, status]))).toEqual({
+    'send.reads-null-as-unset': 'passed',
+    'stream.never-replaces-client-context': 'passed',
+    'stream.ignores-unknown-fields': 'warned',
   });
 });
 

@@ -72,6 +72,7 @@ test('the names of the checks stay as they are, since baselines and filters hold
       "get.finds-unfinished-task",
       "get.ignores-unknown-fields",
       "get.keeps-history-in-order",
+      "get.leaves-history-whole",
       "get.limits-history",
       "get.omits-history-on-request",
       "get.rejects-invalid-history-length",

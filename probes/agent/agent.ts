@@ -70,10 +70,10 @@ export class Agent {
     });
   }
 
-  /** Any operation, as far as its first answer. */
+  /** Any operation that is likely to be refused, as far as its first answer. */
   async attempt(operation: Operation, params: JsonObject): Promise<Answer> {
     if (!isStreaming(operation)) return this.call(operation, params);
-    const stream = await this.open(operation, params);
+    const stream = await this.with({ expectsRefusal: true }).open(operation, params);
     stream.hangUp();
     return stream.opening;
   }

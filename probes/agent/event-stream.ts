@@ -3,6 +3,7 @@ import { LIMITS } from '../limits.ts';
 import { OverLimit } from '../outcomes.ts';
 import type { Refusal } from '../protocol/errors.ts';
 import { isTerminal, statusIn, type StreamEvent, type TaskState } from '../protocol/types.ts';
+import { Miss, TimedOut } from '../transport/failures.ts';
 import { noAnswer, type Answer } from './answer.ts';
 import type { Link, Request } from './link.ts';
 import { Watched } from './watched.ts';
@@ -81,6 +82,13 @@ export class EventStream extends Watched {
       });
       this.end ??= 'closed';
     } catch (error) {
+      // An agent that no longer answers at all has halted the line, and its calls end in another error than a Miss.
+      const wasCutOff =
+        error instanceof Miss && !(error instanceof TimedOut) && this.#exchange?.response?.status === '200';
+      if (request.expectsRefusal && wasCutOff && this.events.length === 0) {
+        this.refusal ??= noAnswer('status 200 and a stream that was cut off before its first event');
+        this.end ??= 'closed';
+      }
       this.end ??= 'broke';
       this.#failure = error;
     }

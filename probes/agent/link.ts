@@ -26,6 +26,8 @@ export interface CallOptions
   freshConnection?: boolean;
   /** The message is invalid on purpose, so a task that echoes it is not judged: running it is the one fault. */
   isInvalid?: boolean;
+  /** The call is one to be refused, so a stream that is cut off in place of that is the agent's answer. */
+  expectsRefusal?: boolean;
   /** What is special about the request, for the report. */
   label?: string;
 }

@@ -66,10 +66,12 @@ export class JsonRpcBinding implements Binding {
         'a JSON-RPC response with "result" or "error"',
         `the members ${quote(Object.keys(json))}`,
       );
-      return { result: json };
+      // An envelope without its result is most often a null that was left out.
+      return { result: 'jsonrpc' in json ? null : json };
     }
 
     const refusal = error === undefined || error === null ? undefined : this.#refusalOf(asObject(error), notes);
+    if (refusal && asObject(error).code === undefined) refusal.description = unreadable(response, text).description;
     notes.hold('envelope', json.jsonrpc === '2.0', '"jsonrpc": "2.0"', quote(json.jsonrpc));
     const hasBoth = result !== undefined && error !== undefined;
     notes.hold('envelope', !hasBoth, 'only one of "result" and "error"', 'both');
@@ -80,7 +82,7 @@ export class JsonRpcBinding implements Binding {
       id.isChosen ? 'request-id' : 'envelope',
       echoesId,
       "the request's id in the response",
-      `${quote(json.id)} for ${quote(id.sent)}`,
+      `${json.id === undefined ? 'no id' : quote(json.id)} in place of ${quote(id.sent)}`,
     );
     return refusal ? { refusal } : { result };
   }

@@ -33,7 +33,10 @@ export const directMessage = perWay((way) =>
           );
       const isDue = settings.promptMessage !== undefined && answered?.turn.value?.task === undefined;
       if (answered && (isDue || answered.turn.value?.message)) return answered;
-      throw new Untested('Needs an answer that is a Message. Set CONFORMANCE_PROMPT_MESSAGE to text that gets one.');
+      const how = settings.promptMessage && way === SEND ? ', also in a non-blocking send' : '';
+      throw new Untested(
+        `Needs an answer that is a Message. Set CONFORMANCE_PROMPT_MESSAGE to text that gets one${how}.`,
+      );
     },
   }),
 );

@@ -1,12 +1,16 @@
-import { relyOn } from '../checks/expect.ts';
+import { blockedBy, relyOn } from '../checks/expect.ts';
 import { scenario, type Scenario } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
-import { isAtRest, isTerminal } from '../protocol/types.ts';
+import { isAtRest, isTerminal, type Task } from '../protocol/types.ts';
 import { awaitRest, confirmKept, readBack } from './following.ts';
 import { perWay, send, SEND, taskOf, type Turn } from './sending.ts';
 import { streamedMessage } from './streams.ts';
 
-export const NEEDS_ARTIFACT = 'Needs a stored task with an artifact. Set CONFORMANCE_PROMPT to text that makes one.';
+/** Why the stored task has no artifact, given the task as the send left it. */
+export const noStoredArtifact = (sent?: Task): Untested =>
+  sent?.artifacts?.length
+    ? blockedBy('get.returns-task')
+    : new Untested('Needs a stored task with an artifact. Set CONFORMANCE_PROMPT to text that makes one.');
 
 /** The plainest message that there is. */
 export const firstMessage = scenario({

@@ -7,7 +7,7 @@ import { LIMITS } from '../limits.ts';
 import { Untested } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
 import type { Task, TaskPage } from '../protocol/types.ts';
-import { finishedTask, NEEDS_ARTIFACT } from './first-message.ts';
+import { finishedTask, noStoredArtifact } from './first-message.ts';
 import { awaitListed, confirmKept } from './following.ts';
 
 export const plainListing = scenario({ run: ({ agent }) => agent.listTasks({}) });
@@ -83,7 +83,7 @@ export const listedTask = scenario({
       return status.timestamp;
     };
     const needArtifacts = (): void => {
-      if (!stored.value?.artifacts?.length) throw new Untested(NEEDS_ARTIFACT);
+      if (!stored.value?.artifacts?.length) throw noStoredArtifact(stored.value && task);
     };
     return { task: stored.value ?? task, id, contextId, search, find, firstPage, timestamp, needArtifacts };
   },

@@ -4,7 +4,7 @@ import { blockedBy } from '../checks/expect.ts';
 import { scenario, unlessGap, type Scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
-import { isActive } from '../protocol/types.ts';
+import { isActive, isTerminal } from '../protocol/types.ts';
 import { awaitRest, follow, isStillRunning } from './following.ts';
 import { awaitOutcomes, refusesUrl, register, relyOnConfig } from './push-configs.ts';
 import {
@@ -18,6 +18,7 @@ import {
   type Draft,
   type Turn,
 } from './sending.ts';
+import { wasHeldBack } from './timing.ts';
 
 export const tooQuick = (...evidence: Evidence[]): Untested =>
   new Untested(
@@ -64,6 +65,7 @@ const runningAfter = (message: Scenario<Turn>): Scenario<{ turn: Turn; id: strin
   async run({ play }) {
     const turn = await play(message);
     const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
+    if (isTerminal(status.state) && wasHeldBack(turn)) throw blockedBy('send.returns-immediately', turn);
     if (!isActive(status.state)) throw tooQuick(turn);
     return { turn, id };
   },

@@ -35,6 +35,8 @@ export interface Draft {
   configuration?: JsonObject;
   params?: JsonObject;
   options?: CallOptions;
+  /** Text that a refusal has only if it is about this difference. */
+  clue?: string;
 }
 
 /** A message, and the result or first event that it got. */
@@ -69,7 +71,7 @@ export async function send(stage: Stage, way: Way, draft: Draft = {}): Promise<T
 
 /** Sends a message that is to be refused, and does not stay to see what becomes of it otherwise. */
 export async function offer(stage: Stage, way: Way, draft: Draft): Promise<Turn> {
-  const turn = await send(stage, way, draft);
+  const turn = await send(stage, way, { ...draft, options: { ...draft.options, expectsRefusal: true } });
   turn.stream?.hangUp();
   return turn;
 }
@@ -79,7 +81,8 @@ export type Extras<Name extends string> = Partial<Record<Name, Turn>>;
 
 /**
  * Lets one execution answer several questions. The extras ride along, and while the agent refuses they are left off
- * one by one, in order. The last turn is then the control for the extra that was left off just before it.
+ * one by one: the one that the refusal names, or else the first. The last turn is then the control for the extra that
+ * was left off just before it.
  */
 export async function sendWithExtras<Name extends string>(
   stage: Stage,
@@ -97,7 +100,9 @@ export async function sendWithExtras<Name extends string>(
     const turn = await send(stage, way, draft);
     const carried = Object.fromEntries(riding.map(([name]) => [name, turn]));
     if (!turn.refusal) return { ...turn, extras: { ...refused, ...carried } };
-    const [name, extra] = riding.shift() ?? [];
+    const said = JSON.stringify(turn.exchange.response ?? '');
+    const named = riding.findIndex(([, extra]) => extra?.clue && said.includes(extra.clue));
+    const [[name, extra] = []] = riding.splice(Math.max(named, 0), 1);
     if (name === undefined) return { ...turn, extras: {} };
     turn.exchange.label = extra?.options?.label;
     refused = { [name]: turn } as Extras<Name>;
@@ -135,6 +140,7 @@ export const UNKNOWN_FIELDS = {
   configuration: { a2aProbeUnknownField: 1 },
   params: { a2aProbeUnknownField: { nested: [1] } },
   options: { label: 'with fields that the spec does not have' },
+  clue: 'a2aProbeUnknownField',
 } satisfies Draft;
 
 export const ownContext = (): Draft => ({

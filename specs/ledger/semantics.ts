@@ -12,6 +12,7 @@ import {
 
 /** Sections 3.3 to 3.7: errors, capabilities, conversations, streams and versions. */
 export const SEMANTIC_DUTIES: Entry[] = [
+  checked(must('3.3.1'), 'Reading a task does not change it.', 'get.leaves-history-whole'),
   checked(must('3.3.1'), 'Canceling twice does what canceling once does.', 'cancel.is-idempotent'),
   checked(
     must('3.3.2'),
