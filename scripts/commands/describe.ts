@@ -22,16 +22,15 @@ export function explain(pattern: string): void {
     const conditions = new Set(parts.flatMap(({ when = [] }) => when.map(({ otherwise }) => otherwise)));
     const messages = parts.reduce((sum, part) => sum + (part.messages ?? 0), 0);
     const mayUseMore = parts.some(({ may = [] }) => may.length > 0);
+    const needed = messages > 0 ? `at most ${messages}` : 'none';
+    const cost = mayUseMore ? `needs ${needed}, and uses more where the settings allow` : needed;
     const facts = [
       ...VERSIONS.map((version) => {
         const { level, section } = check[version] ?? {};
         return [`A2A ${version}`, section ? `${level ?? ''} §${section}  ${specUrl(version, section)}` : 'skipped'];
       }),
       ['runs', bindingsOf(check) ? `on each of ${bindingsOf(check)}` : 'once'],
-      [
-        'messages',
-        `at most ${messages}${mayUseMore ? ' that it needs, and more where the settings allow' : ''}, shared with other checks`,
-      ],
+      ['messages', `${cost}${messages > 0 || mayUseMore ? ', shared with other checks' : ''}`],
       ...[...conditions].map((otherwise) => ['not when', otherwise]),
     ];
     return [
