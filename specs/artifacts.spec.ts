@@ -1,9 +1,11 @@
 import type { TimedEvent } from '../probes/agent/event-stream.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { each, ensure, prefer } from '../probes/checks/expect.ts';
+import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { isTerminal, type Artifact } from '../probes/protocol/types.ts';
+import { subscribers } from '../probes/scenarios/running-task.ts';
 import { type Followed } from '../probes/scenarios/streams.ts';
 import { messageStreams, STREAM_KINDS } from '../probes/scenarios/task-streams.ts';
 import { textOf } from './shared.ts';
@@ -39,36 +41,43 @@ check(
     rule: 'A chunk is appended only to an artifact that was sent before and is not complete.',
     '1.0': must('4.2.2'),
     '0.3': must('7.2.3'),
-    given: { streams: messageStreams },
+    given: { streams: messageStreams, watched: optional(subscribers) },
   },
-  async ({ streams }) => {
+  async ({ streams, watched }) => {
     // A stream that goes on with a task may go on with an artifact of an earlier turn too.
-    const chunked = streams.filter(
-      ({ stream, continues }) => !continues && stream.events.some(({ artifactUpdate }) => artifactUpdate?.append),
+    const fromTheStart = streams.filter(({ continues }) => !continues);
+    const subscribed = watched && { stream: watched.first, stored: watched.stored, exchange: watched.first.exchange };
+    const chunked = [...fromTheStart, ...(subscribed ? [subscribed] : [])].filter(({ stream }) =>
+      stream.events.some(({ artifactUpdate }) => artifactUpdate?.append),
     );
     if (chunked.length === 0) throw new Skipped('The agent sent no artifact in chunks.');
     await each(chunked, (followed) => {
-      const isOpen = new Map<string, boolean>();
+      const isOpen = new Map((followed === subscribed ? joinedMidway(followed) : []).map((id) => [id, true]));
       for (const { task, artifactUpdate } of followed.stream.events) {
         for (const { artifactId } of task?.artifacts ?? []) isOpen.set(artifactId, true);
         if (!artifactUpdate) continue;
-        const {
-          artifact: { artifactId },
-          append,
-          lastChunk,
-        } = artifactUpdate;
+        const { artifactId } = artifactUpdate.artifact;
         const actual = isOpen.has(artifactId) ? 'a chunk after the last one' : 'append on the first chunk';
         ensure(
-          !append || isOpen.get(artifactId),
+          !artifactUpdate.append || isOpen.get(artifactId),
           `chunks of ${quote(artifactId)} between its first and its last`,
           actual,
           followed,
         );
-        isOpen.set(artifactId, !lastChunk);
+        isOpen.set(artifactId, !artifactUpdate.lastChunk);
       }
     });
   },
 );
+
+/** The artifacts that may have begun before a subscriber came: all but those whose whole stored text it was sent. */
+function joinedMidway({ stream, stored }: Followed): string[] {
+  return [...assemble(stream.events.filter(({ task }) => !task))].flatMap(([id, parts]) => {
+    const kept = stored?.value?.artifacts?.find(({ artifactId }) => artifactId === id)?.parts ?? [];
+    const isWhole = textOf(parts) && textOf(parts) === textOf(kept) && parts.length === kept.length;
+    return isWhole ? [] : [id];
+  });
+}
 
 /** Each artifact's parts as a client would have them at the end. */
 function assemble(events: TimedEvent[]): Map<string, Artifact['parts']> {

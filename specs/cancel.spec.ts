@@ -6,7 +6,12 @@ import { optional, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { canceledTask, cancellation } from '../probes/scenarios/canceled-task.ts';
+import {
+  canceledTask,
+  cancellation,
+  cancellationWhileWaiting,
+  type Canceling,
+} from '../probes/scenarios/canceled-task.ts';
 import { offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { backgroundResult, tooQuick } from '../probes/scenarios/running-task.ts';
@@ -16,34 +21,45 @@ import { ensureSameTask, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 const CANCELED = 'TASK_STATE_CANCELED';
 
 check(
-  'cancel.cancels-running-task',
+  'cancel.cancels-unfinished-task',
   {
     rule: 'CancelTask gives the updated task, or says that it cannot be canceled.',
     '1.0': must('3.1.5'),
     '0.3': must('7.4'),
-    given: { tried: cancellation },
+    given: { running: { needs: [cancellation], run: () => undefined }, waiting: optional(cancellationWhileWaiting) },
   },
-  ({ tried: { id, answer, stored } }) => {
-    if (isRefusedWith(answer, 'TaskNotCancelable')) return 'The agent says that the running task cannot be canceled.';
-    prefer(
-      !answer.refusal?.named || !mayBe(answer.refusal, 'UnsupportedOperation'),
-      answer.link.binding.describe('TaskNotCancelable'),
-      describeAnswer(answer),
-      answer,
-    );
-    const task = expect(answer).toSucceed();
-    ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), answer);
-    if (task.status.state === CANCELED || stored.value?.status.state === CANCELED) return undefined;
-    if (task.status.state === stored.value?.status.state && !wasHeldBack(answer)) throw tooQuick(answer);
-    // The agent need only attempt it, but a client that is told of success will believe that the work has stopped.
-    prefer(
-      false,
-      'a canceled task or TaskNotCancelableError',
-      `success, and then ${describeAnswer(stored)}`,
-      answer,
-      stored,
-    );
-    return undefined;
+  async ({ play, waiting }) => {
+    // The waiting task is judged also where no task runs for long enough.
+    if (waiting?.answer.value?.status.state === CANCELED && waiting.stored.value) {
+      const { answer, stored } = waiting;
+      ensure(
+        waiting.stored.value.status.state === CANCELED,
+        'the canceled task',
+        describeAnswer(stored),
+        stored,
+        answer,
+      );
+    }
+    await each(waiting ? [cancellation, cancellationWhileWaiting] : [cancellation], async (tried) => {
+      const { id, answer, stored } = await play<Canceling>(tried);
+      if (isRefusedWith(answer, 'TaskNotCancelable')) return;
+      prefer(
+        !answer.refusal?.named || !mayBe(answer.refusal, 'UnsupportedOperation'),
+        answer.link.binding.describe('TaskNotCancelable'),
+        describeAnswer(answer),
+        answer,
+      );
+      const task = expect(answer).toSucceed();
+      ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), answer);
+      const [said, kept] = [task.status.state, stored.value?.status.state];
+      if (said === CANCELED || kept === CANCELED) return;
+      if (tried === cancellation && said === kept && !wasHeldBack(answer)) throw tooQuick(answer);
+      // The agent need only attempt it, but a client that is told of success will believe that the work has stopped.
+      const actual = `success, and then ${describeAnswer(stored)}`;
+      prefer(false, 'a canceled task or TaskNotCancelableError', actual, answer, stored);
+    });
+    const isRefused = (await play(cancellation)).answer.refusal !== undefined;
+    return `A running task ${isRefused ? 'cannot be' : 'was'} canceled. A waiting one was ${waiting ? 'tried too' : 'not tried'}.`;
   },
 );
 

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
-import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
+import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { isTerminal } from '../probes/protocol/types.ts';
 import { cancellation } from '../probes/scenarios/canceled-task.ts';
 import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { finishedTask, firstTask } from '../probes/scenarios/first-message.ts';
 import { confirmKept } from '../probes/scenarios/following.ts';
+import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
 import { holds } from '../probes/scenarios/listing.ts';
 import { otherBindings } from '../probes/scenarios/other-bindings.ts';
 import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
@@ -106,23 +106,6 @@ check(
   },
 );
 
-/** The task with the most history that there is, and all of that history. */
-const taskWithHistory = scenario({
-  may: [answeredTask.send, firstTask],
-  async run({ play, agent }) {
-    const plain = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
-    // How much history comes unasked is up to the agent.
-    const asked =
-      plain.value &&
-      (await agent.with({ label: 'with the historyLength 100' }).getTask({ id: plain.value.id, historyLength: 100 }));
-    const stored = asked?.value ? asked : plain;
-    const { id, history = [] } = stored.value ?? {};
-    if (!id || history.length === 0) throw new Untested('Needs a task with history, and the agent keeps none.');
-    return { id, history, asked, exchange: stored.exchange };
-  },
-  confirm: ({ id }, { agent }) => confirmKept(agent, id),
-});
-
 check(
   'get.limits-history',
   {
@@ -131,9 +114,8 @@ check(
     '0.3': should('7.3.1'),
     given: { full: taskWithHistory },
   },
-  async ({ agent, full }) => {
-    if (full.history.length < 2)
-      throw new Untested('Needs a task with two messages. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.');
+  async ({ agent, settings, full }) => {
+    if (full.history.length < 2) throw tooLittleHistory(settings);
     const answer = await agent.with({ label: 'with the historyLength 1' }).getTask({ id: full.id, historyLength: 1 });
     const { history } = expect(answer).toSucceed();
     ensureLatestOnly(history, full.history, answer, full);
@@ -184,13 +166,13 @@ check(
     '0.3': should('6.1'),
     given: { answered: answeredTask.send, full: taskWithHistory },
   },
-  ({ answered: { waiting, turn }, full }) => {
+  ({ settings, answered: { waiting, turn }, full }) => {
     const asked = (waiting.turn.value?.task ?? waiting.stored.value)?.status.message?.messageId;
     const exchanged = [waiting.turn.messageId, asked, turn.messageId];
     const kept = full.history
       .map(({ messageId }) => exchanged.indexOf(messageId))
       .filter((position) => position !== -1);
-    if (new Set(kept).size < 2) throw new Untested('Needs a task with two messages, and the agent keeps fewer.');
+    if (new Set(kept).size < 2) throw tooLittleHistory(settings);
     const names = ['the first message', "the agent's question", 'the answer'];
     const inWords = (positions: number[]): string =>
       [...new Set(positions)].map((position) => names[position]).join(', ');

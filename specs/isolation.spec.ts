@@ -5,14 +5,15 @@ import { declares } from '../probes/checks/conditions.ts';
 import { blockedBy, describeAnswer, each, ensure, relyOn } from '../probes/checks/expect.ts';
 import { optional } from '../probes/checks/scenario.ts';
 import { Untested } from '../probes/outcomes.ts';
-import { isActive, isTerminal } from '../probes/protocol/types.ts';
-import { isAboutPush, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
+import { isActive, isTerminal, taskIdIn } from '../probes/protocol/types.ts';
+import { isAboutPush, offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
+import { firstTask } from '../probes/scenarios/first-message.ts';
 import { intrusionOn, secondUser, type Intrusion } from '../probes/scenarios/intrusion.ts';
 import { holds, listedTask } from '../probes/scenarios/listing.ts';
 import { refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
 import { tooQuick } from '../probes/scenarios/running-task.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { offer, SEND } from '../probes/scenarios/sending.ts';
+import { offer, requestFor, SEND } from '../probes/scenarios/sending.ts';
 
 /** In 0.3 the spec leaves the policy to the agent, but to name a second user is to require this one. */
 const requirements = { '1.0': must('13.1'), '0.3': must('4.6') };
@@ -91,6 +92,26 @@ check(
     if (!hasListed)
       throw new Untested('The second user may not list tasks. Give CONFORMANCE_OTHER_AUTH_TOKEN that permission.');
   },
+);
+
+check(
+  'isolation.keeps-message-ids-apart',
+  {
+    ...requirements,
+    rule: "Another user who sends a message with the owner's messageId is not given the owner's task as its duplicate.",
+    given: { other: secondUser, first: firstTask },
+    messages: 2,
+  },
+  (stage) =>
+    each(offeredOperations(stage).filter(sendsMessage), async (operation) => {
+      const { other, first } = stage;
+      // The unknown task keeps a conforming agent from running it.
+      const params = requestFor(stage, { message: { taskId: randomUUID() } }, first.turn.messageId);
+      const answer = await other
+        .with({ label: "with the messageId of the owner's message" })
+        .attempt(operation, params);
+      ensure(!answer.value || taskIdIn(answer.value) !== first.id, 'a refusal', "the owner's task", answer, first);
+    }),
 );
 
 check(

@@ -6,7 +6,7 @@ import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { conversation } from '../probes/scenarios/conversation.ts';
 import { awaitListed, poll } from '../probes/scenarios/following.ts';
-import { holds, listPages, listsTasks } from '../probes/scenarios/listing.ts';
+import { holds, listPages, listsTasks, noTimestamp } from '../probes/scenarios/listing.ts';
 import type { Task } from '../probes/protocol/types.ts';
 import { acceptedMessage } from '../probes/scenarios/first-message.ts';
 import { taskOf } from '../probes/scenarios/sending.ts';
@@ -80,6 +80,7 @@ check(
     const times = whole.value?.tasks.map(timeOf) ?? [];
     if (times.some((time) => time > (times[0] ?? time) + STORING_MS))
       throw blockedBy('list.orders-newest-first', whole);
+    if (times.length > 0 && times.every(Number.isNaN)) throw noTimestamp();
     const { nextPageToken: pageToken, tasks: [last] = [] } = early.value ?? {};
     const isNewer = (task: Task): boolean => timeOf(task) > timeOf(last) + STORING_MS;
     const later =

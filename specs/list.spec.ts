@@ -5,7 +5,10 @@ import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { TERMINAL_STATES } from '../probes/protocol/types.ts';
-import { holds, listedTask, listsTasks, plainListing } from '../probes/scenarios/listing.ts';
+import { canceledTask } from '../probes/scenarios/canceled-task.ts';
+import { awaitListed } from '../probes/scenarios/following.ts';
+import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
+import { holds, listedTask, listsTasks, plainListing, searchFor } from '../probes/scenarios/listing.ts';
 import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
 import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
@@ -60,6 +63,25 @@ check(
       ensure(holds(page, id) || page.nextPageToken, OUR_TASK, 'one without it', answer);
     });
     ensure(!holds(expect(completed).toSucceed(), id), 'only completed tasks', 'one that waits for input', completed);
+  },
+);
+
+check(
+  'list.holds-canceled-task',
+  {
+    rule: 'A canceled task that GetTask still finds is listed, and under that state.',
+    '1.0': must('3.1.4'),
+    given: { listsTasks, canceled: canceledTask },
+  },
+  async ({ agent, canceled: { stored } }) => {
+    const status = 'TASK_STATE_CANCELED';
+    const task = stored.value;
+    if (task?.status.state !== status) throw new Untested('Needs a task that GetTask shows as canceled.');
+    await awaitListed(agent, task);
+    await each([{}, { status }], async (params) => {
+      const listing = await searchFor(agent, task).search(params);
+      ensure(holds(listing, task.id) || !listing.isComplete, OUR_TASK, 'one without it', listing, stored);
+    });
   },
 );
 
@@ -198,16 +220,21 @@ check(
 
 check(
   'list.limits-history',
-  { rule: 'A listed task has at most historyLength messages.', '1.0': must('3.2.4'), given },
-  async ({ listed }) => {
+  {
+    rule: 'A listed task has at most historyLength messages.',
+    '1.0': must('3.2.4'),
+    given: { listsTasks, full: taskWithHistory },
+  },
+  async ({ agent, settings, full }) => {
+    await awaitListed(agent, full.task);
     await each([0, 1], async (historyLength) => {
-      const listing = await listed.find({ historyLength });
+      const listing = await searchFor(agent, full.task).find({ historyLength });
       const { length } = listing.row.history ?? [];
       ensure(length <= historyLength, `at most ${historyLength} messages`, `${length}`, listing);
-      ensureLatestOnly(listing.row.history, listed.task.history, listing);
+      ensureLatestOnly(listing.row.history, full.history, listing);
       prefer(historyLength > 0 || !listing.row.history, 'no history field', 'an empty one', listing);
     });
-    if (!listed.task.history?.length) throw new Untested('Needs a task with history, and the agent keeps none.');
+    if (full.history.length < 2) throw tooLittleHistory(settings);
   },
 );
 

@@ -1,9 +1,11 @@
 import { check, must, should } from '../probes/checks/check.ts';
 import { ensure, expect, relyOn } from '../probes/checks/expect.ts';
+import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
-import { Skipped, Untested } from '../probes/outcomes.ts';
+import { Skipped } from '../probes/outcomes.ts';
 import { contextIdIn, describeEvent, taskIdIn } from '../probes/protocol/types.ts';
 import { answeredTask, mismatchedContext } from '../probes/scenarios/dialogue.ts';
+import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
 import { WAYS } from '../probes/scenarios/sending.ts';
 import { ensureLatestOnly } from './shared.ts';
 
@@ -69,11 +71,10 @@ check(
     rule: 'A send returns no more history than its historyLength.',
     '1.0': must('3.2.4'),
     '0.3': should('7.1.1'),
-    given: { answered: answeredTask.send },
+    given: { answered: answeredTask.send, full: optional(taskWithHistory) },
   },
-  ({ answered: { turn, stored } }) => {
-    ensureLatestOnly(relyOn(turn, 'send.continues-waiting-task').task?.history, stored?.value?.history, turn);
-    if ((stored?.value?.history?.length ?? 0) < 2)
-      throw new Untested('Needs a task with two messages, and the agent keeps fewer.');
+  ({ settings, answered: { turn }, full }) => {
+    ensureLatestOnly(relyOn(turn, 'send.continues-waiting-task').task?.history, full?.history, turn);
+    if (!full || full.history.length < 2) throw tooLittleHistory(settings);
   },
 );

@@ -22,8 +22,9 @@ import { extraOf, SEND, takesText, taskOf, WAYS, type Turn } from '../probes/sce
 import { streamedMessage } from '../probes/scenarios/streams.ts';
 import { tookMs, wasHeldBack } from '../probes/scenarios/timing.ts';
 import { answeredTask } from '../probes/scenarios/dialogue.ts';
-import { poll } from '../probes/scenarios/following.ts';
+import { poll, readBack } from '../probes/scenarios/following.ts';
 import { question } from '../probes/scenarios/waiting-task.ts';
+import { ensureSameTask } from './shared.ts';
 
 const streamedTurn = scenario({
   needs: [streamedMessage],
@@ -230,23 +231,35 @@ check(
   {
     rule: 'The result of a blocking send holds all artifacts of the task.',
     '1.0': must('3.2.2'),
-    given: { first: firstTask },
+    given: { first: firstTask, slow: optional(followUp.send), answered: optional(answeredTask.send) },
   },
-  ({ first: { turn, stored } }) => {
-    const returned = turn.value?.task;
-    if (!isAtRest(returned?.status.state)) throw blockedBy('send.blocks-by-default');
+  async ({ agent, first, slow, answered }) => {
+    if (!isAtRest(first.turn.value?.task?.status.state)) throw blockedBy('send.blocks-by-default');
+    const readAfter = async (turn?: Turn) => {
+      const task = turn?.value?.task;
+      return turn && task && isAtRest(task.status.state) ? [{ turn, stored: await readBack(agent, task.id) }] : [];
+    };
+    const later = (await Promise.all([slow?.turn, answered?.turn].map(readAfter))).flat();
     // A task that waited for a credential may have gone on by itself since.
-    const kept = (stored.value?.status.state === returned?.status.state && stored.value?.artifacts) || [];
-    if (kept.length === 0) throw noStoredArtifact(stored.value && returned);
-    const ids = new Set(returned?.artifacts?.map(({ artifactId }) => artifactId));
-    const missing = kept.find(({ artifactId }) => !ids.has(artifactId));
-    ensure(
-      !missing,
-      `the artifact ${quote(missing?.artifactId)} that GetTask shows`,
-      'a task without it',
-      turn,
-      stored,
-    );
+    const results = [first, ...later].flatMap(({ turn, stored }) => {
+      const [returned, kept] = [turn.value?.task, stored.value];
+      const isComparable = returned && kept?.artifacts?.length && kept.status.state === returned.status.state;
+      return isComparable ? [{ turn, stored, returned, kept }] : [];
+    });
+    if (results.length === 0) throw noStoredArtifact(first.stored.value && first.turn.value?.task);
+    await each(results, ({ turn, stored, returned, kept }) => {
+      const ids = new Set(returned.artifacts?.map(({ artifactId }) => artifactId));
+      const missing = kept.artifacts?.find(({ artifactId }) => !ids.has(artifactId));
+      ensure(
+        !missing,
+        `the artifact ${quote(missing?.artifactId)} that GetTask shows`,
+        'a task without it',
+        turn,
+        stored,
+      );
+      // What the first task's artifacts hold is compared by get.returns-task.
+      if (turn !== first.turn) ensureSameTask(returned, kept, ['artifacts'], 'GetTask', turn, stored);
+    });
   },
 );
 

@@ -4,19 +4,26 @@ import type { EventStream } from '../probes/agent/event-stream.ts';
 import { check, must, should } from '../probes/checks/check.ts';
 import { declares } from '../probes/checks/conditions.ts';
 import { blockedBy, describeAnswer, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
-import { unlessGap } from '../probes/checks/scenario.ts';
+import { optional, unlessGap } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { describeEvent, isActive, isAtRest, isTerminal, type StreamEvent } from '../probes/protocol/types.ts';
+import {
+  describeEvent,
+  isActive,
+  isAtRest,
+  isTerminal,
+  type StreamEvent,
+  type Task,
+} from '../probes/protocol/types.ts';
 import { abandonedTask } from '../probes/scenarios/conversation.ts';
 import { answeredTask, subscriberOnTheWay } from '../probes/scenarios/dialogue.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
 import { awaitClose } from '../probes/scenarios/following.ts';
-import { subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
+import { lateSubscription, subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
 import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
-import { subscriptionWhileWaiting } from '../probes/scenarios/waiting-task.ts';
-import { expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
+import { subscriptionWhileWaiting, waitingTask } from '../probes/scenarios/waiting-task.ts';
+import { expectNotFound, MAY_SEE_A_TASK_ID, textOf } from './shared.ts';
 
 const when = [declares('streaming')];
 const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have noticed the hang-up yet.';
@@ -24,11 +31,14 @@ const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have n
 check(
   'subscribe.opens-with-task',
   {
-    rule: 'A subscription to a running task opens with that Task.',
+    rule: 'A subscription to a running task opens with that Task, and the output that it has so far.',
     '1.0': must('3.1.6'),
-    given: { subscribed: subscription },
+    given: { subscribed: subscription, late: optional(lateSubscription) },
   },
-  ({ subscribed: { id, stream } }) => expectTask(stream.opening, id),
+  ({ subscribed: { id, stream }, late }) => {
+    expectTask(stream.opening, id);
+    if (late?.opening.value?.task) ensureOutputSoFar(late.opening, late.before);
+  },
 );
 
 check(
@@ -36,9 +46,9 @@ check(
   {
     rule: 'A subscription to a task that waits for input opens with the Task in that state.',
     '1.0': must('3.1.6'),
-    given: { subscribed: subscriptionWhileWaiting },
+    given: { subscribed: subscriptionWhileWaiting, waiting: waitingTask.send },
   },
-  ({ subscribed: { id, opening } }) => {
+  ({ subscribed: { id, opening }, waiting }) => {
     expectTask(opening, id);
     ensure(
       opening.value?.task?.status.state === 'TASK_STATE_INPUT_REQUIRED',
@@ -46,6 +56,7 @@ check(
       describeAnswer(opening),
       opening,
     );
+    ensureOutputSoFar(opening, waiting.stored);
   },
 );
 
@@ -214,6 +225,16 @@ function expectTask(opening: Answer<StreamEvent>, id: string): void {
   const { task } = expect(opening).toSucceed();
   ensure(task, 'the Task first', describeAnswer(opening), opening);
   ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), opening);
+}
+
+/** The task may have added to an artifact since it was read, or replaced it, but a subscriber is not told less. */
+function ensureOutputSoFar(opening: Answer<StreamEvent>, before: Answer<Task>): void {
+  for (const { artifactId, parts } of before.value?.artifacts ?? []) {
+    const shown = opening.value?.task?.artifacts?.find((artifact) => artifact.artifactId === artifactId);
+    ensure(shown, `the artifact ${quote(artifactId)} that GetTask showed before`, 'a Task without it', opening, before);
+    const [read = '', told = read] = [textOf(parts), textOf(shown.parts)];
+    ensure(told === read || !read.startsWith(told), `the text so far, ${quote(read)}`, quote(told), opening, before);
+  }
 }
 
 function updatesOf({ events }: EventStream): EventStream['events'] {

@@ -49,7 +49,7 @@ test('without prompts or a second user, the checks that need them are untested a
   const detailOf = (name) => run.checks.find((result) => keyOf(result) === `${name} JSONRPC 1.0`).detail;
   expect(linesOf(run, 'failed', 'warned', 'errored')).toEqual([]);
   expect(linesOf(run, 'untested').filter((line) => !line.includes('CONFORMANCE_'))).toEqual([]);
-  expect(detailOf('cancel.cancels-running-task')).toContain('CONFORMANCE_PROMPT_WORKING');
+  expect(detailOf('cancel.cancels-unfinished-task')).toContain('CONFORMANCE_PROMPT_WORKING');
   expect(detailOf('send.continues-waiting-task')).toContain('CONFORMANCE_PROMPT_INPUT_REQUIRED');
   expect(detailOf('stream.message-comes-alone')).toContain('CONFORMANCE_PROMPT_MESSAGE');
   expect(detailOf('isolation.hides-finished-task')).toContain('CONFORMANCE_OTHER_AUTH_TOKEN');

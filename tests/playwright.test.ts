@@ -43,7 +43,7 @@ describe('playwright test', () => {
   test('is red on a fault under another reporter, with one worker and one set of messages', async (context) => {
     const { playwright, report, dummy } = await setUp(context, ['list-excludes-boundary', 'list-ignores-status']);
     const run = await playwright(['specs/list.spec.ts', '--reporter=list']);
-    context.expect([run.exitCode, report().verdict, dummy.executor.executions]).toEqual([1, 'fail', 3]);
+    context.expect([run.exitCode, report().verdict, dummy.executor.executions]).toEqual([1, 'fail', 6]);
   });
 
   test.for([

@@ -48,7 +48,7 @@ function describeViolation({ expected, actual, exchanges: [shown], others }: Vio
   const allActual = also.length > 0 ? `${actual}. Also ${also.slice(0, OTHER_CASES_SHOWN).join('; ')}${more}` : actual;
   const sent = shown?.request.url ? describeSent(shown) : undefined;
   const opening = shown?.caller === 'agent' ? 'Received a' : 'Sent';
-  const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}${allActual.endsWith('."') ? '' : '.'}`;
+  const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}${/(\."|\?)$/.test(allActual) ? '' : '.'}`;
   return { detail, sent, expected, actual: allActual };
 }
 

@@ -1,10 +1,23 @@
-import { scenario } from '../checks/scenario.ts';
+import type { Answer } from '../agent/answer.ts';
+import { hasInputPrompt } from '../checks/conditions.ts';
+import { scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
-import { isActive } from '../protocol/types.ts';
-import { awaitRest, confirmKept, follow } from './following.ts';
+import { isActive, isTerminal, type Task } from '../protocol/types.ts';
+import { answeredTask } from './dialogue.ts';
+import { promptedMessage } from './direct-message.ts';
+import { awaitRest, confirmKept, follow, poll } from './following.ts';
 import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { doomedTask, startRunning, tooQuick } from './running-task.ts';
 import { registerIfWanted } from './push-configs.ts';
+import { SEND } from './sending.ts';
+import { startWaiting } from './waiting-task.ts';
+
+export interface Canceling {
+  id: string;
+  answer: Answer<Task>;
+  /** The task once it has had time to stop. */
+  stored: Answer<Task>;
+}
 
 /** The owner's attempt to cancel a running task, watched by a subscriber where the agent streams. */
 export const cancellation = scenario({
@@ -51,4 +64,27 @@ export const canceledTask = scenario({
     throw new Untested('Needs a canceled task. Set CONFORMANCE_PROMPT_WORKING to work that the agent can cancel.');
   },
   confirm: ({ id }, { agent }) => confirmKept(agent, id),
+});
+
+/**
+ * A waiting task that nothing else needs. With a Message prompt on an agent that streams, all 12 executions are taken,
+ * and there is one only if the agent met an answer with another question.
+ */
+async function spareWaitingTask(stage: Stage): Promise<string> {
+  if (!stage.wants(promptedMessage.stream)) return (await startWaiting(stage, SEND)).id;
+  const task = stage.wants(answeredTask.stream) ? (await stage.play(answeredTask.stream)).stored?.value : undefined;
+  if (task?.status.state !== 'TASK_STATE_INPUT_REQUIRED') throw new Untested('Needs a waiting task to spare.');
+  return task.id;
+}
+
+export const cancellationWhileWaiting = scenario({
+  when: [hasInputPrompt],
+  messages: 1,
+  async run(stage) {
+    const { agent } = stage;
+    const id = await spareWaitingTask(stage);
+    const answer = await agent.with({ label: 'of a task that waits for input' }).cancelTask({ id });
+    const hasSettled = ({ value }: Answer<Task>): boolean => !answer.value || !value || isTerminal(value.status.state);
+    return { id, answer, stored: await poll(agent, () => agent.getTask({ id }), hasSettled) };
+  },
 });

@@ -57,29 +57,42 @@ export async function listPages(
   }
 }
 
+export const noTimestamp = (): Untested => new Untested('Needs a task with a timestamp, and the agent gives none.');
+
 export const holds = ({ tasks }: { tasks: Task[] }, id: string): boolean => tasks.some((task) => task.id === id);
 
-/** The finished task, and a way to list it among few others, however many tasks the account has. */
+/** Ways to list one task among few others, however many tasks the account has. */
+export interface Search {
+  search: (params: JsonObject) => Promise<Pages>;
+  find: (params: JsonObject) => Promise<Pages & { row: Task }>;
+}
+
+export function searchFor(agent: Agent, { id, contextId }: Pick<Task, 'id' | 'contextId'>): Search {
+  const search = (params: JsonObject): Promise<Pages> =>
+    listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
+  const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {
+    const listing = await search(params);
+    const row = listing.tasks.find((candidate) => candidate.id === id);
+    if (!row)
+      throw new Untested('Needs a listing that holds our task. See list.filters-by-context.', [listing.exchange]);
+    return { ...listing, row };
+  };
+  return { search, find };
+}
+
+/** The finished task, once a listing has had time to show it. */
 export const listedTask = scenario({
   needs: [listsTasks, finishedTask],
   async run({ play, agent }) {
     const [{ task, id, stored }] = await Promise.all([play(finishedTask), play(listsTasks)]);
     const { contextId } = task;
     if (!mayBe(stored.refusal, 'TaskNotFound')) await awaitListed(agent, task);
-    const search = (params: JsonObject): Promise<Pages> =>
-      listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
-    const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {
-      const listing = await search(params);
-      const row = listing.tasks.find((candidate) => candidate.id === id);
-      if (!row)
-        throw new Untested('Needs a listing that holds our task. See list.filters-by-context.', [listing.exchange]);
-      return { ...listing, row };
-    };
+    const { search, find } = searchFor(agent, task);
     const firstPage = (params: JsonObject): Promise<Pages> =>
       listPages(agent, { pageSize: 100, ...params }, () => true);
     const timestamp = async (): Promise<string> => {
       const { status } = (await find({})).row;
-      if (!status.timestamp) throw new Untested('Needs a task with a timestamp, and the agent gives none.');
+      if (!status.timestamp) throw noTimestamp();
       return status.timestamp;
     };
     const needArtifacts = (): void => {

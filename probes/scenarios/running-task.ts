@@ -4,7 +4,7 @@ import { blockedBy } from '../checks/expect.ts';
 import { scenario, unlessGap, type Scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
-import { isActive, isTerminal } from '../protocol/types.ts';
+import { isActive, isTerminal, type StreamEvent } from '../protocol/types.ts';
 import { awaitRest, follow, isStillRunning } from './following.ts';
 import { awaitOutcomes, refusesUrl, register, relyOnConfig } from './push-configs.ts';
 import {
@@ -120,6 +120,25 @@ export const backgroundResult = scenario({
     // Subscribers know the moment, so no polling is needed beside them.
     const watched = wants(subscribers) ? await unlessGap(play(subscribers)) : undefined;
     return watched?.stored ?? awaitRest(agent, id);
+  },
+});
+
+/** One more subscriber, once the task has output and is still at work. Nothing if there is no such moment. */
+export const lateSubscription = scenario({
+  needs: [subscription, backgroundResult],
+  async run({ play, agent }) {
+    const { id, stream } = await play(subscription);
+    const hasOutput = (event?: StreamEvent): boolean =>
+      Boolean(event?.artifactUpdate ?? event?.task?.artifacts?.length);
+    if (!stream.events.some(hasOutput))
+      await Promise.race([stream.until(() => hasOutput(stream.events.at(-1))), unlessGap(play(backgroundResult))]);
+    if (!isActive(stream.state)) return undefined;
+    const urgent = agent.with({ urgent: true });
+    const before = await urgent.getTask({ id });
+    if (!isActive(before.value?.status.state) || !before.value?.artifacts?.length) return undefined;
+    const late = await urgent.with({ label: 'once the task has output' }).open('SubscribeToTask', { id });
+    late.hangUp();
+    return { before, opening: late.opening };
   },
 });
 

@@ -26,7 +26,7 @@ export const BINDING_DUTIES: Entry[] = [
     'stream.answers',
     'get.returns-task',
     'list.answers',
-    'cancel.cancels-running-task',
+    'cancel.cancels-unfinished-task',
     'subscribe.opens-with-task',
     'push.creates-config',
     'push.gets-config',

@@ -76,6 +76,7 @@ export const OPERATION_DUTIES: Entry[] = [
     'list.answers',
     'list.holds-own-task',
     'list.holds-unfinished-task',
+    'list.holds-canceled-task',
     'list.agrees-with-get',
   ),
   checked(must('3.1.4'), 'contextId narrows a listing to one context.', 'list.filters-by-context'),
@@ -118,12 +119,12 @@ export const OPERATION_DUTIES: Entry[] = [
   checked(
     must('3.1.5'),
     'CancelTask gives the updated task, or TaskNotCancelableError.',
-    'cancel.cancels-running-task',
+    'cancel.cancels-unfinished-task',
   ),
   unwritten(
     must('3.1.5'),
     'CancelTask answers in the same way for a task that waits for input.',
-    'No check yet: it would take a thirteenth execution on each binding, so only a running task is canceled and judged.',
+    'The check above tries it only where one of the 12 executions is free: with no Message prompt, with no streaming, or with `--only cancel`.',
   ),
   checked(
     must('3.1.5'),

@@ -60,6 +60,11 @@ export const SECURITY_DUTIES: Entry[] = [
   ),
   checked(
     must('13.1'),
+    "A message is not taken for the duplicate of another user's.",
+    'isolation.keeps-message-ids-apart',
+  ),
+  checked(
+    must('13.1'),
     'Access is checked before anything that could betray a resource.',
     'isolation.refuses-as-for-unknown-task',
   ),

@@ -95,7 +95,7 @@ describe.concurrent('politeness', () => {
     expectSound(findings);
     // A busy machine can bunch arrivals, but none can come earlier than the rate lets it leave.
     expect(calls.filter(({ at }, index) => at - startedAt < (index - 1) * 39)).toEqual([]);
-    expect(linesOf(findings, 'passed').filter((line) => line.includes('cancels-running-task'))).not.toEqual([]);
+    expect(linesOf(findings, 'passed').filter((line) => line.includes('cancels-unfinished-task'))).not.toEqual([]);
   });
 
   test('calls in no hurry take no room from a pressing one while they wait for the rate', async () => {

@@ -1,0 +1,30 @@
+import { scenario, unlessGap } from '../checks/scenario.ts';
+import { Untested } from '../outcomes.ts';
+import type { ProbeSettings } from '../settings.ts';
+import { answeredTask } from './dialogue.ts';
+import { firstTask } from './first-message.ts';
+import { confirmKept } from './following.ts';
+
+export const tooLittleHistory = ({ promptInputRequired }: ProbeSettings): Untested =>
+  new Untested(
+    promptInputRequired
+      ? 'Needs a task with two messages, and the agent gives fewer.'
+      : 'Needs a task with two messages. Set CONFORMANCE_PROMPT_INPUT_REQUIRED.',
+  );
+
+/** The task with the most history that there is, and all of that history. */
+export const taskWithHistory = scenario({
+  may: [answeredTask.send, firstTask],
+  async run({ play, agent }) {
+    const plain = (await unlessGap(play(answeredTask.send)))?.stored ?? (await play(firstTask)).stored;
+    // How much history comes unasked is up to the agent.
+    const asked =
+      plain.value &&
+      (await agent.with({ label: 'with the historyLength 100' }).getTask({ id: plain.value.id, historyLength: 100 }));
+    const stored = asked?.value ? asked : plain;
+    const { value: task } = stored;
+    if (!task?.id || !task.history?.length) throw new Untested('Needs a task with history, and the agent keeps none.');
+    return { id: task.id, task, history: task.history, asked, exchange: stored.exchange };
+  },
+  confirm: ({ id }, { agent }) => confirmKept(agent, id),
+});
