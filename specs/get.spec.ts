@@ -43,7 +43,10 @@ check(
     if (!isTerminal(task.status.state)) return;
     const sentIds = new Set(task.artifacts?.map(({ artifactId }) => artifactId));
     const artifacts = read.artifacts?.filter(({ artifactId }) => sentIds.has(artifactId));
-    ensureSameTask({ ...read, artifacts }, task, ['state', 'artifacts', 'status message'], 'the send', stored, turn);
+    ensureSameTask({ ...read, artifacts }, task, ['state', 'artifacts'], 'the send', stored, turn);
+    const isLaterStatus = Date.parse(read.status.timestamp ?? '') > Date.parse(task.status.timestamp ?? '');
+    if (!isLaterStatus || !read.status.message)
+      ensureSameTask(read, task, ['status message'], 'the send', stored, turn);
   },
 );
 

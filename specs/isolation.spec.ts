@@ -151,7 +151,7 @@ check(
     await each(refused, ([operation, answer]) => {
       const usual = unknown.get(operation) ?? unknown.get('GetTask');
       const isAlike = sendsMessage(operation)
-        ? mayBe(answer.refusal, 'TaskNotFound', ...(usual?.refusal?.names ?? []))
+        ? mayBe(answer.refusal, 'TaskNotFound', ...[usual, madeUp].flatMap((one) => one?.refusal?.names ?? []))
         : usual && wordingOf(answer) === wordingOf(usual);
       if (usual)
         ensure(isAlike, `what an unknown id gets, ${describeAnswer(usual)}`, describeAnswer(answer), answer, usual);

@@ -1,5 +1,5 @@
 import { check, must, should } from '../probes/checks/check.ts';
-import { ensure, expect, relyOn } from '../probes/checks/expect.ts';
+import { describeAnswer, ensure, expect, relyOn } from '../probes/checks/expect.ts';
 import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped } from '../probes/outcomes.ts';
@@ -54,13 +54,14 @@ for (const { area } of WAYS) {
   check(
     `${area}.rejects-mismatched-context`,
     {
-      rule: "A message whose contextId is not its task's is refused.",
+      rule: "A message whose contextId is not its task's is refused, and leaves the task waiting.",
       '1.0': must('3.4.3'),
       given: { tried: mismatchedContext[area] },
     },
-    ({ tried: { turn, waiting } }) => {
+    ({ tried: { turn, waiting, after, hasMoved } }) => {
       if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
       expect(turn).toBeRefused();
+      ensure(!hasMoved, 'the task to go on waiting', `a refusal, and then ${describeAnswer(after)}`, turn, after);
     },
   );
 }

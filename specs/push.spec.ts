@@ -57,7 +57,10 @@ check(
   'push.assigns-config-id',
   { rule: 'Each config that is created without an id is given one of its own.', '1.0': must('3.1.7'), given },
   ({ steps: { unnamed } }) => {
-    const accepted = unnamed.filter(({ answer }) => !refusesUrl(answer));
+    // An agent may have room for only one config on a task.
+    const accepted = unnamed.filter(
+      ({ answer }, index) => !refusesUrl(answer) && !(index > 0 && isRefusedWith(answer, 'UnsupportedOperation')),
+    );
     if (accepted.length === 0) throw new Untested('The agent takes no further config for a task that has one.');
     const [one, other] = accepted.map(({ answer }) => {
       const { id } = expect(answer).toSucceed();

@@ -29,15 +29,18 @@ interface Kept {
   parts: boolean;
 }
 
-/** Text may be split into parts at any point, and a default may be written or left out. */
-const contentOf = ({ artifactId, name, parts }: Artifact, kept: Kept): unknown => ({
+/** Text may be split into parts at any point, a default may be written or left out, and a URL be signed for each read. */
+export const contentOf = (
+  { artifactId, name, parts }: Artifact,
+  kept: Kept = { text: true, parts: true },
+): unknown => ({
   artifactId,
   name: name ?? '',
   text: kept.text && textOf(parts),
   others: (kept.parts ? parts : [])
     .filter(({ text }) => text === undefined)
     .map(({ url = '', raw = '', data, mediaType = '', filename = '' }) => ({
-      url,
+      url: url.split('?', 1)[0],
       raw: isDigest(raw) ? '' : Buffer.from(raw, 'base64').toString('hex'),
       data: url || raw ? undefined : data,
       mediaType,
@@ -52,7 +55,9 @@ const aspectsOf = ({ id, contextId = '', status, artifacts = [], history = [] }:
   state: status.state,
   timestamp: status.timestamp && new Date(status.timestamp).toISOString(),
   'status message': status.message?.messageId ?? null,
-  artifacts: artifacts.map((artifact) => contentOf(artifact, kept)),
+  artifacts: artifacts
+    .toSorted((a, b) => a.artifactId.localeCompare(b.artifactId))
+    .map((artifact) => contentOf(artifact, kept)),
   history: history.map(({ messageId }) => messageId),
 });
 

@@ -23,7 +23,7 @@ import { awaitClose } from '../probes/scenarios/following.ts';
 import { lateSubscription, subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
 import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
 import { subscriptionWhileWaiting, waitingTask } from '../probes/scenarios/waiting-task.ts';
-import { expectNotFound, MAY_SEE_A_TASK_ID, textOf } from './shared.ts';
+import { contentOf, expectNotFound, MAY_SEE_A_TASK_ID, textOf } from './shared.ts';
 
 const when = [declares('streaming')];
 const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have noticed the hang-up yet.';
@@ -180,7 +180,7 @@ check(
     );
     const positions = Array.from({ length: shared }, (_, index) => index - shared);
     const differsAt = positions.findLast(
-      (position) => contentOf(ofFirst.at(position)) !== contentOf(ofSecond.at(position)),
+      (position) => essenceOf(ofFirst.at(position)) !== essenceOf(ofSecond.at(position)),
     );
     if (differsAt === undefined) return;
     const [one, other] = [ofFirst.at(differsAt), ofSecond.at(differsAt)].map((event) =>
@@ -189,7 +189,7 @@ check(
     ensure(
       false,
       'the same events on both streams',
-      `${other ?? ''} on one where the other had ${one ?? ''}`,
+      `${other ?? ''} on one where the other had ${one === other ? 'a different one' : (one ?? '')}`,
       second,
       first,
     );
@@ -241,10 +241,11 @@ function updatesOf({ events }: EventStream): EventStream['events'] {
   return events.filter(({ task }) => !task);
 }
 
-function contentOf(event: StreamEvent | undefined): string {
+/** Metadata may be about the one connection. */
+function essenceOf({ statusUpdate, artifactUpdate }: StreamEvent = {}): string {
   return JSON.stringify([
-    event?.statusUpdate?.status.state,
-    event?.statusUpdate?.status.message?.parts,
-    event?.artifactUpdate,
+    statusUpdate?.status.state,
+    statusUpdate?.status.message && textOf(statusUpdate.status.message.parts),
+    artifactUpdate && [contentOf(artifactUpdate.artifact), !artifactUpdate.append, !artifactUpdate.lastChunk],
   ]);
 }

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { EventStream } from '../agent/event-stream.ts';
 import { letFinish, scenario, unlessGap, type Stage } from '../checks/scenario.ts';
-import { isAtRest } from '../protocol/types.ts';
+import { Untested } from '../outcomes.ts';
+import { mayBe } from '../protocol/errors.ts';
+import { isAtRest, isTerminal } from '../protocol/types.ts';
 import { readBack } from './following.ts';
 import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { configsWhileWaiting } from './push-lifecycle.ts';
-import { offer, perWay, SEND, sendWithExtras } from './sending.ts';
+import { offer, perWay, SEND, sendWithExtras, type Turn } from './sending.ts';
 import { followTurn } from './streams.ts';
 import { listingWhileWaiting, startWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
 import { inlineConfig, registerIfWanted } from './push-configs.ts';
@@ -31,10 +33,15 @@ export const mismatchedContext = perWay((way) =>
     async run(stage) {
       const waiting = await stage.play(taskToAnswer[way.area]);
       const options = { label: "to a waiting task, with a contextId that is not the task's", urgent: true };
+      const read = () => stage.agent.with({ urgent: true }).getTask({ id: waiting.id });
+      const before = await read();
       const turn = await offer(stage, way, { message: { taskId: waiting.id, contextId: randomUUID() }, options });
+      const after = await read();
+      const [was, is] = [before.value?.status.state, after.value?.status.state];
+      const hasMoved = was === 'TASK_STATE_INPUT_REQUIRED' && is !== undefined && is !== was;
       // A faulty agent takes this for the answer, and the real answer then needs a task of its own.
-      const stillWaiting = () => (turn.refusal ? waiting : startWaiting(stage, way));
-      return { turn, waiting, stillWaiting };
+      const stillWaiting = () => (turn.refusal && !hasMoved ? waiting : startWaiting(stage, way));
+      return { turn, waiting, after, hasMoved, stillWaiting };
     },
   }),
 );
@@ -45,6 +52,15 @@ export const subscriberOnTheWay = scenario({ needs: [subscriptionWhileWaiting], 
 async function subscribeIfWanted({ wants, play, agent }: Stage, id: string): Promise<EventStream | undefined> {
   const earlier = wants(subscriberOnTheWay) ? await unlessGap(play(subscriptionWhileWaiting)) : undefined;
   return earlier?.opening.value && agent.with({ urgent: true }).open('SubscribeToTask', { id });
+}
+
+/** An agent need not wait for ever, and must refuse the answer once it has given up. */
+async function stopIfExpired({ agent }: Stage, id: string, turn: Turn): Promise<void> {
+  if (!mayBe(turn.refusal, 'UnsupportedOperation')) return;
+  const { value: task, exchange } = await agent.getTask({ id });
+  const hasGivenUp = isTerminal(task?.status.state) && task?.status.state !== 'TASK_STATE_COMPLETED';
+  if (hasGivenUp && !task?.history?.some(({ messageId }) => messageId === turn.messageId))
+    throw new Untested('The agent gave up its waiting task before the answer came.', [turn.exchange, exchange]);
 }
 
 /** The waiting task, answered by its id alone. */
@@ -63,6 +79,7 @@ export const answeredTask = perWay((way) =>
       const { draft: pushConfig, ...inline } = await inlineConfig(stage);
       const base = { message: { taskId }, configuration: { historyLength: 1 }, options };
       const turn = await sendWithExtras(stage, way, base, { pushConfig });
+      await stopIfExpired(stage, taskId, turn);
       const followed = await followTurn(stage, turn);
       const hasRested = isAtRest(turn.value?.task?.status.state);
       const stored = followed?.stored ?? (hasRested ? await readBack(agent, taskId) : undefined);
