@@ -118,4 +118,9 @@ function ensureSameArtifacts(followed: Followed): void {
     'a stream without it',
     ...evidence,
   );
+  for (const [id, parts] of streamed) {
+    const [sent, kept] = [textOf(parts), textOf(stored.get(id) ?? [])];
+    const isCutShort = sent !== undefined && sent !== kept && kept?.startsWith(sent);
+    prefer(!isCutShort, `the stored text ${quote(kept)}`, `only ${quote(sent)} in the stream`, ...evidence);
+  }
 }

@@ -6,6 +6,7 @@ import { blockedBy, describeAnswer, each, ensure, relyOn } from '../probes/check
 import { optional } from '../probes/checks/scenario.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { isActive, isTerminal, taskIdIn } from '../probes/protocol/types.ts';
+import { followUp } from '../probes/scenarios/conversation.ts';
 import { isAboutPush, offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
 import { firstTask } from '../probes/scenarios/first-message.ts';
 import { intrusionOn, secondUser, type Intrusion } from '../probes/scenarios/intrusion.ts';
@@ -64,9 +65,10 @@ check(
   {
     rule: "Another user's listing neither holds nor counts the owner's tasks, under any filter.",
     '1.0': must('13.1'),
-    given: { other: secondUser, listed: listedTask },
+    // A second task gives the owner a page token.
+    given: { other: secondUser, listed: listedTask, second: optional(followUp.send) },
   },
-  async ({ other, listed }) => {
+  async ({ agent, other, listed }) => {
     const { row } = await listed.find({});
     const { state: status, timestamp: statusTimestampAfter } = row.status;
     const { contextId } = listed;
@@ -89,6 +91,11 @@ check(
       ensure(!holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);
       ensure(nextPageToken || !(totalSize > tasks.length), `a totalSize of ${tasks.length}`, `${totalSize}`, answer);
     });
+    const pageToken = (await agent.listTasks({ pageSize: 1 })).value?.nextPageToken;
+    if (pageToken) {
+      const answer = await other.with({ label: "with the owner's page token" }).listTasks({ pageSize: 100, pageToken });
+      ensure(!answer.value || !holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);
+    }
     if (!hasListed)
       throw new Untested('The second user may not list tasks. Give CONFORMANCE_OTHER_AUTH_TOKEN that permission.');
   },
@@ -169,10 +176,15 @@ function wordingOf(answer: Answer): string {
 }
 
 async function ensureConfigsHidden(intrusion: Intrusion): Promise<void> {
-  const { attempts, created, configBefore, configAfter, hasPlantedConfig, after } = intrusion;
+  const { attempts, created, configBefore, configAfter, configsAfter, smuggled, hasPlantedConfig, after } = intrusion;
   if (created && refusesUrl(created.answer)) throw urlRefused(created.answer);
   if (!configBefore?.value || !configAfter) {
     throw new Untested('Needs a push config that its owner can read. See push.creates-config and push.gets-config.');
+  }
+  // A message that is taken is the fault of the check of the task.
+  if (smuggled?.answer.refusal && configsAfter) {
+    const isThere = configsAfter.value?.configs?.some(({ url }) => url === smuggled.url);
+    ensure(!isThere, 'a refusal that leaves no trace', "its config on the owner's task", smuggled.answer, configsAfter);
   }
   const onConfigs = [...attempts].filter(([operation]) => isAboutPush(operation));
   await each(onConfigs, ([operation, answer]) => {

@@ -42,7 +42,7 @@ check(
   async ({ paged: { ids, oneByOne } }) => {
     // A task that is touched once more after its end moves past the cursor, so a miss must happen twice.
     const once = await oneByOne();
-    const listing = ids.every((id) => holds(once, id)) ? once : await oneByOne();
+    const listing = !once.isComplete || ids.every((id) => holds(once, id)) ? once : await oneByOne();
     const seen = listing.tasks.map(({ id }) => id);
     const twice = seen.find((id, index) => seen.indexOf(id) !== index);
     ensure(!twice, 'each task once', `${quote(twice)} on two pages`, listing);
@@ -54,6 +54,27 @@ check(
     );
     const missing = ids.find((id) => !holds(listing, id));
     ensure(!missing, `all ${ids.length} tasks of the context`, `pages without ${quote(missing)}`, listing);
+  },
+);
+
+check(
+  'list.trims-later-pages-too',
+  {
+    rule: 'Later pages leave out artifacts and history as the first one does.',
+    '1.0': must('3.1.4'),
+    given: { paged },
+  },
+  async ({ agent, paged: { contextId } }) => {
+    const [first, ...later] = (await listPages(agent, { contextId, pageSize: 1, historyLength: 0 })).pages;
+    const surplusOf = (tasks: Task[] = []) =>
+      (['artifacts', 'history'] as const).find((field) => tasks.some((task) => task[field]?.length));
+    const usual = surplusOf(first?.value.tasks);
+    if (usual) throw blockedBy(usual === 'history' ? 'list.limits-history' : 'list.omits-artifacts');
+    if (later.length === 0) throw blockedBy('list.pages-to-the-end');
+    await each(later, (page) => {
+      const surplus = surplusOf(page.value.tasks);
+      ensure(!surplus, 'no artifacts and no history', `a task with its ${surplus ?? ''}`, page);
+    });
   },
 );
 

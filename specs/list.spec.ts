@@ -1,19 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { optional } from '../probes/checks/scenario.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { TERMINAL_STATES } from '../probes/protocol/types.ts';
-import { canceledTask } from '../probes/scenarios/canceled-task.ts';
+import { isTerminal, TERMINAL_STATES } from '../probes/protocol/types.ts';
 import { awaitListed } from '../probes/scenarios/following.ts';
 import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
-import { holds, listedTask, listsTasks, plainListing, searchFor } from '../probes/scenarios/listing.ts';
+import { holds, listedTask, listsTasks, plainListing, OUR_TASK, searchFor } from '../probes/scenarios/listing.ts';
+import { backgroundResult } from '../probes/scenarios/running-task.ts';
 import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
-import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
-const OUR_TASK = 'a listing that holds our task';
 const given = { listed: listedTask };
 
 check(
@@ -51,41 +50,6 @@ check(
 );
 
 check(
-  'list.holds-unfinished-task',
-  {
-    rule: 'A task that waits for input is listed, and under that state only.',
-    '1.0': must('3.1.4'),
-    given: { listsTasks, lists: listingWhileWaiting },
-  },
-  async ({ lists: { id, unfiltered, waiting, completed } }) => {
-    await each([unfiltered, waiting], (answer) => {
-      const page = expect(answer).toSucceed();
-      ensure(holds(page, id) || page.nextPageToken, OUR_TASK, 'one without it', answer);
-    });
-    ensure(!holds(expect(completed).toSucceed(), id), 'only completed tasks', 'one that waits for input', completed);
-  },
-);
-
-check(
-  'list.holds-canceled-task',
-  {
-    rule: 'A canceled task that GetTask still finds is listed, and under that state.',
-    '1.0': must('3.1.4'),
-    given: { listsTasks, canceled: canceledTask },
-  },
-  async ({ agent, canceled: { stored } }) => {
-    const status = 'TASK_STATE_CANCELED';
-    const task = stored.value;
-    if (task?.status.state !== status) throw new Untested('Needs a task that GetTask shows as canceled.');
-    await awaitListed(agent, task);
-    await each([{}, { status }], async (params) => {
-      const listing = await searchFor(agent, task).search(params);
-      ensure(holds(listing, task.id) || !listing.isComplete, OUR_TASK, 'one without it', listing, stored);
-    });
-  },
-);
-
-check(
   'list.agrees-with-get',
   { rule: 'A listed task reads as it does through GetTask.', '1.0': must('3.1.4'), given },
   async ({ listed }) => {
@@ -99,8 +63,11 @@ check(
   { rule: 'A contextId lists the tasks of that context and no others.', '1.0': must('3.1.4'), given },
   async ({ agent, listed }) => {
     if (!listed.contextId) throw new Skipped('The agent issues no contextId.');
-    const [ours, unknown] = await Promise.all([
+    const [ours, shortened, unknown] = await Promise.all([
       listed.search({}),
+      agent
+        .with({ label: 'for a context whose id begins like ours' })
+        .listTasks({ contextId: listed.contextId.slice(0, -1) || 'a2a-probe' }),
       agent.with({ label: 'for a context that has no tasks' }).listTasks({ contextId: randomUUID() }),
     ]);
     ensure(holds(ours, listed.id), OUR_TASK, 'one without it', ours);
@@ -111,6 +78,7 @@ check(
       ours,
     );
     ensure(!unknown.value?.tasks.length, 'no tasks', 'tasks of other contexts', unknown);
+    ensure(!shortened.value || !holds(shortened.value, listed.id), 'no task of another context', 'ours', shortened);
   },
 );
 
@@ -210,11 +178,20 @@ check(
 
 check(
   'list.includes-artifacts-on-request',
-  { rule: 'With includeArtifacts, a listed task has its artifacts.', '1.0': must('3.1.4'), given },
-  async ({ listed }) => {
-    listed.needArtifacts();
-    const listing = await listed.find({ includeArtifacts: true });
-    ensureSameTask(listing.row, listed.task, ['artifacts'], 'GetTask', listing);
+  {
+    rule: 'With includeArtifacts, a listed task has its artifacts.',
+    '1.0': must('3.1.4'),
+    given: { listed: listedTask, slow: optional(backgroundResult) },
+  },
+  async ({ agent, listed, slow }) => {
+    const isSlowOfUse = isTerminal(slow?.value?.status.state) && slow?.value?.artifacts?.length;
+    const others = slow?.value && isSlowOfUse ? [slow.value] : [];
+    if (others.length === 0) listed.needArtifacts();
+    await Promise.all(others.map((task) => awaitListed(agent, task)));
+    await each([...(listed.task.artifacts?.length ? [listed.task] : []), ...others], async (task) => {
+      const listing = await searchFor(agent, task).find({ includeArtifacts: true });
+      ensureSameTask(listing.row, task, ['artifacts'], 'GetTask', listing);
+    });
   },
 );
 

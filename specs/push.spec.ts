@@ -13,6 +13,7 @@ import { paramsFor } from '../probes/scenarios/every-operation.ts';
 import { firstTask } from '../probes/scenarios/first-message.ts';
 import { refusesUrl, type Created } from '../probes/scenarios/push-configs.ts';
 import { configSteps, pushConfigs } from '../probes/scenarios/push-lifecycle.ts';
+import { notifiedOfQuestion } from '../probes/scenarios/waiting-task.ts';
 import { expectInvalidOrIgnored, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const PUSH_OPERATIONS: Operation[] = [
@@ -99,6 +100,21 @@ check(
     ensure(!stray, "only this task's configs", `one of the task ${quote(stray?.taskId)}`, listed);
 
     ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
+  },
+);
+
+check(
+  'push.lists-config-of-message',
+  {
+    rule: 'A config that came inside a message is listed like any other.',
+    '1.0': must('3.1.9'),
+    given: { steps: configSteps, asked: notifiedOfQuestion },
+  },
+  ({ steps, asked: { turn, listed } }) => {
+    if (!listed) throw blockedBy('webhook.is-delivered-on-question');
+    if (!steps.listed.value?.configs?.length) throw blockedBy('push.lists-configs');
+    const isListed = relyOn(listed, 'push.lists-configs').configs?.some(({ url }) => url === turn.inline.config?.url);
+    ensure(isListed, 'the config that was just notified', 'a list without it', listed, turn);
   },
 );
 

@@ -33,6 +33,7 @@ import {
 } from '../probes/scenarios/push-configs.ts';
 import { webhookDelivery } from '../probes/scenarios/running-task.ts';
 import { extraOf, taskOf, WAYS, type Extras, type Turn } from '../probes/scenarios/sending.ts';
+import { notifiedOfQuestion } from '../probes/scenarios/waiting-task.ts';
 import type { Delivery } from '../probes/webhooks.ts';
 
 const NOTHING_CAME =
@@ -68,6 +69,29 @@ check(
     given: { webhookOnTheWay, canceled: canceledTask },
   },
   (stage) => expectNotified(stage, stage.canceled.config, stage.canceled.answer),
+);
+
+check(
+  'webhook.is-delivered-on-question',
+  {
+    rule: 'A webhook hears that its task waits for input.',
+    '1.0': must('3.1.7'),
+    given: { asked: notifiedOfQuestion, usual: followUp.stream },
+  },
+  async (stage) => {
+    const { asked, usual } = stage;
+    const { turn, isTold } = asked;
+    if (isTold) return;
+    const webhook = turn.inline.webhook ?? (await openWebhook(stage));
+    const carrier = extraOf(turn, 'pushConfig');
+    if (refusesUrl(carrier)) throw urlRefused(carrier);
+    // An agent that tells no webhook of any outcome has the fault of another check.
+    if (carrier.refusal || !usual.webhook) throw blockedBy('webhook.follows-config-in-stream');
+    await awaitRest(stage.agent, taskOf(usual.turn, 'CONFORMANCE_PROMPT_WORKING').id);
+    if (!(await awaitOutcomes(stage, [{ webhook: usual.webhook }]))) throw blockedBy('webhook.is-delivered');
+    const last = webhook.deliveries.at(-1);
+    ensure(false, 'a notification of that state', last ? `none after ${describeEvent(last.event)}` : 'none', turn);
+  },
 );
 
 check(

@@ -9,7 +9,13 @@ import { hasIntruderMoved, intrusionOn } from './intrusion.ts';
 import { configsWhileWaiting } from './push-lifecycle.ts';
 import { offer, perWay, SEND, sendWithExtras, type Turn } from './sending.ts';
 import { followTurn } from './streams.ts';
-import { listingWhileWaiting, startWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
+import {
+  listingWhileWaiting,
+  notifiedOfQuestion,
+  startWaiting,
+  subscriptionWhileWaiting,
+  waitingTask,
+} from './waiting-task.ts';
 import { inlineConfig, registerIfWanted } from './push-configs.ts';
 
 /** The waiting task once all else that needs it to wait is over, or a new one if a second user could move it on. */
@@ -19,7 +25,7 @@ const taskToAnswer = perWay((way) =>
     messages: way === SEND ? 1 : 0,
     async run(stage) {
       const waiting = await stage.play(waitingTask[way.area]);
-      if (way !== SEND) return waiting;
+      if (way !== SEND) return letFinish(stage, [notifiedOfQuestion]).then(() => waiting);
       await letFinish(stage, [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting]);
       return (await hasIntruderMoved(stage, intrusionOn.waiting)) ? startWaiting(stage, way) : waiting;
     },

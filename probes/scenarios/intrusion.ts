@@ -11,9 +11,10 @@ import { contextIdIn, isAtRest, taskIdIn, type StreamEvent, type Task } from '..
 import type { ProbeSettings } from '../settings.ts';
 import { isAboutPush, namesTask, offeredOperations, paramsFor, sendsMessage } from './every-operation.ts';
 import { finishedTask } from './first-message.ts';
-import { createAnyConfig } from './push-configs.ts';
+import { configFor, createAnyConfig, listConfigs } from './push-configs.ts';
 import { configsWhileWaiting } from './push-lifecycle.ts';
 import { doomedTask } from './running-task.ts';
+import { requestFor } from './sending.ts';
 import { listingWhileWaiting, subscriptionWhileWaiting, waitingTask } from './waiting-task.ts';
 
 export const SECOND_USER_REFUSED =
@@ -86,10 +87,17 @@ async function intrude(stage: Stage, taskId: string) {
     config && owner.call('GetTaskPushNotificationConfig', config.key),
     tryAll(operations.filter((name) => !isDestructive(name))),
   ]);
-  await tryAll(operations.filter(isDestructive));
-  const [after, configAfter] = await Promise.all([
+  const smuggle = async (url: string) => {
+    const configuration = { returnImmediately: true, taskPushNotificationConfig: configFor(url) };
+    const params = requestFor(stage, { message: { taskId }, configuration });
+    sentIds.add(asObject(params.message).messageId);
+    return { url, answer: await other.with({ label: 'with a push config inside' }).attempt('SendMessage', params) };
+  };
+  const [smuggled] = await Promise.all([config?.anotherUrl().then(smuggle), tryAll(operations.filter(isDestructive))]);
+  const [after, configAfter, configsAfter] = await Promise.all([
     owner.getTask({ id: taskId }),
     config && owner.call('GetTaskPushNotificationConfig', config.key),
+    config && listConfigs(owner, taskId),
     admitSecondUser(stage),
   ]);
 
@@ -112,6 +120,8 @@ async function intrude(stage: Stage, taskId: string) {
     created,
     configBefore,
     configAfter,
+    configsAfter,
+    smuggled,
     hasPlantedConfig,
     hasMovedTask,
   };
@@ -133,7 +143,7 @@ export type Intrusion = Awaited<ReturnType<typeof intrude>>;
 
 const intrusion = (target: Scenario<{ id: string }>, first: Scenario<unknown>[] = []): Scenario<Intrusion> => ({
   needs: [secondUser, target],
-  messages: 2,
+  messages: 3,
   async run(stage) {
     const [{ id }] = await Promise.all([stage.play(target), stage.play(secondUser)]);
     await letFinish(stage, first);

@@ -20,6 +20,7 @@ const EMPTY: Invalid[] = [
 const INCOMPLETE: Invalid[] = [
   { label: 'with no messageId', message: { messageId: undefined } },
   { label: 'with no role', message: { role: undefined } },
+  { label: 'with the role ROLE_UNSPECIFIED', message: { role: 'ROLE_UNSPECIFIED' }, except: ['GRPC', '0.3'] },
 ];
 
 const MALFORMED: Invalid[] = [

@@ -10,6 +10,8 @@ import type { Task, TaskPage } from '../protocol/types.ts';
 import { finishedTask, noStoredArtifact } from './first-message.ts';
 import { awaitListed, confirmKept } from './following.ts';
 
+const MOST_SEARCHES = 4;
+
 export const plainListing = scenario({ run: ({ agent }) => agent.listTasks({}) });
 
 export const listsTasks = scenario({
@@ -59,6 +61,8 @@ export async function listPages(
 
 export const noTimestamp = (): Untested => new Untested('Needs a task with a timestamp, and the agent gives none.');
 
+export const OUR_TASK = 'a listing that holds our task';
+
 export const holds = ({ tasks }: { tasks: Task[] }, id: string): boolean => tasks.some((task) => task.id === id);
 
 /** Ways to list one task among few others, however many tasks the account has. */
@@ -68,8 +72,16 @@ export interface Search {
 }
 
 export function searchFor(agent: Agent, { id, contextId }: Pick<Task, 'id' | 'contextId'>): Search {
-  const search = (params: JsonObject): Promise<Pages> =>
-    listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
+  const search = async (params: JsonObject): Promise<Pages> => {
+    // Our other tasks of the context may move between two pages, so a miss counts once it comes out the same twice.
+    for (let tries = 1, before = ''; ; tries++) {
+      const listing = await listPages(agent, { contextId, pageSize: 100, ...params }, (tasks) => holds({ tasks }, id));
+      const seen = JSON.stringify(listing.tasks.map((task) => [task.id, task.status]));
+      const mayHaveSlipped = listing.pages.length > 1 && listing.isComplete && !holds(listing, id);
+      if (!mayHaveSlipped || seen === before || tries === MOST_SEARCHES) return listing;
+      before = seen;
+    }
+  };
   const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {
     const listing = await search(params);
     const row = listing.tasks.find((candidate) => candidate.id === id);

@@ -89,7 +89,7 @@ export const notificationsOf = ({ webhook, answer }: { webhook: Webhook; answer:
 export const tellsOutcome = ({ event }: Delivery): boolean => isAtRest(statusIn(event)?.state);
 
 /** For a task that was seen to come to rest. */
-export const awaitOutcomes = ({ agent }: Stage, configs: Registered[]): Promise<boolean> =>
+export const awaitOutcomes = ({ agent }: Stage, configs: { webhook: Webhook }[]): Promise<boolean> =>
   agent.withinGrace(
     Promise.all(configs.map(({ webhook }) => webhook.until(() => webhook.deliveries.slice(-3).some(tellsOutcome)))),
   );

@@ -5,7 +5,8 @@ import { scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { isAtRest, type Task } from '../protocol/types.ts';
 import { awaitListed, awaitRest, readWaiting } from './following.ts';
-import { perWay, send, STREAM, taskOf, type Turn, type Way } from './sending.ts';
+import { inlineConfig, listConfigs, tellsOutcome, webhookOnTheWay } from './push-configs.ts';
+import { perWay, sendWithExtras, STREAM, taskOf, type Turn, type Way } from './sending.ts';
 import { followTurn, type Followed } from './streams.ts';
 
 interface Waiting extends Evidence {
@@ -16,13 +17,17 @@ interface Waiting extends Evidence {
   stored: Answer<Task>;
 }
 
-/** On a stream, `returnImmediately` makes no difference. */
-const ask = (stage: Stage, way: Way): Promise<Turn> =>
-  send(stage, way, {
-    prompt: stage.settings.promptInputRequired,
-    configuration: way === STREAM && stage.agent.link.face.version === '1.0' ? { returnImmediately: true } : undefined,
-    options: { urgent: true },
-  });
+/** Stands for the wish to have a webhook on the streamed message that gets a question. */
+export const webhookOnQuestion = scenario({ needs: [webhookOnTheWay], messages: 1, run: () => undefined });
+
+async function ask(stage: Stage, way: Way) {
+  const isStream = way === STREAM && stage.agent.link.face.version === '1.0';
+  const { draft: pushConfig, ...inline } = isStream && stage.wants(webhookOnQuestion) ? await inlineConfig(stage) : {};
+  // On a stream, `returnImmediately` makes no difference.
+  const configuration = isStream ? { returnImmediately: true } : undefined;
+  const base = { prompt: stage.settings.promptInputRequired, configuration };
+  return { ...(await sendWithExtras(stage, way, base, { pushConfig })), inline };
+}
 
 export const question = perWay((way) =>
   scenario({ when: [...way.when, hasInputPrompt], messages: 1, run: (stage) => ask(stage, way) }),
@@ -74,5 +79,19 @@ export const listingWhileWaiting = scenario({
       list('TASK_STATE_COMPLETED'),
     ]);
     return { id, unfiltered, waiting, completed };
+  },
+});
+
+/** What the webhook has heard of the question, before the answer can overtake it. */
+export const notifiedOfQuestion = scenario({
+  needs: [webhookOnQuestion, waitingTask.stream],
+  async run({ play, agent }) {
+    const [turn, { id }] = await Promise.all([play(question.stream), play(waitingTask.stream)]);
+    const { webhook } = turn.inline;
+    const isSent = webhook && turn.extras.pushConfig?.value;
+    const isTold =
+      isSent && (await agent.withinGrace(webhook.until(() => webhook.deliveries.slice(-3).some(tellsOutcome))));
+    const listed = isTold ? await listConfigs(agent, id) : undefined;
+    return { turn, isTold, listed };
   },
 });

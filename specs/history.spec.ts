@@ -1,0 +1,149 @@
+import { check, must, should } from '../probes/checks/check.ts';
+import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { quote } from '../probes/json.ts';
+import { Untested } from '../probes/outcomes.ts';
+import { isTerminal } from '../probes/protocol/types.ts';
+import { answeredTask } from '../probes/scenarios/dialogue.ts';
+import { finishedTask } from '../probes/scenarios/first-message.ts';
+import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
+import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
+
+check(
+  'get.limits-history',
+  {
+    rule: 'GetTask gives at most historyLength messages, and the most recent ones.',
+    '1.0': must('3.2.4'),
+    '0.3': should('7.3.1'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, settings, full }) => {
+    if (full.history.length < 2) throw tooLittleHistory(settings);
+    const answer = await agent.with({ label: 'with the historyLength 1' }).getTask({ id: full.id, historyLength: 1 });
+    const { history } = expect(answer).toSucceed();
+    ensureLatestOnly(history, full.history, answer, full);
+    const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === history?.[0]?.messageId);
+    ensure(
+      !isStale || history?.[0]?.messageId === full.history.at(-1)?.messageId,
+      'the most recent message',
+      'an older one',
+      answer,
+      full,
+    );
+    const historyLength = full.history.length - 1;
+    if (historyLength > 1) {
+      const longer = await agent
+        .with({ label: `with the historyLength ${historyLength}` })
+        .getTask({ id: full.id, historyLength });
+      const { length } = expect(longer).toSucceed().history ?? [];
+      ensure(length <= historyLength, `at most ${historyLength} messages`, `${length} messages`, longer);
+    }
+    // An agent may give fewer messages than were asked for, and the spec sets no most that may be asked.
+    if (full.asked?.refusal)
+      prefer(false, 'as much history as the agent gives', describeAnswer(full.asked), full.asked);
+  },
+);
+
+check(
+  'get.leaves-history-whole',
+  {
+    rule: 'A historyLength shortens that one answer, and not the stored task.',
+    '1.0': must('3.3.1'),
+    '0.3': should('7.3.1'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, full }) => {
+    const { id } = full;
+    const limited = (historyLength: number) =>
+      agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength });
+    const limitedReads = [await limited(1), await limited(0)];
+    const again = await (full.asked?.value ? limited(100) : agent.getTask({ id }));
+    const { length } = relyOn(again, 'get.returns-task').history ?? [];
+    ensure(
+      length >= full.history.length,
+      `${full.history.length} messages as before`,
+      `${length}`,
+      again,
+      ...limitedReads,
+    );
+  },
+);
+
+check(
+  'get.keeps-history-in-order',
+  {
+    rule: 'A history has its messages in the order in which they were exchanged.',
+    '1.0': should('3.2.4'),
+    '0.3': should('6.1'),
+    given: { answered: answeredTask.send, full: taskWithHistory },
+  },
+  ({ settings, answered: { waiting, turn }, full }) => {
+    const asked = (waiting.turn.value?.task ?? waiting.stored.value)?.status.message?.messageId;
+    const exchanged = [waiting.turn.messageId, asked, turn.messageId];
+    const kept = full.history
+      .map(({ messageId }) => exchanged.indexOf(messageId))
+      .filter((position) => position !== -1);
+    if (new Set(kept).size < 2) throw tooLittleHistory(settings);
+    const names = ['the first message', "the agent's question", 'the answer'];
+    const inWords = (positions: number[]): string =>
+      [...new Set(positions)].map((position) => names[position]).join(', ');
+    ensure(inWords(kept) === inWords(kept.toSorted()), inWords(kept.toSorted()), inWords(kept), full);
+  },
+);
+
+check(
+  'get.keeps-client-messages',
+  {
+    rule: "In a history, the client's messages keep their id, their role and their task.",
+    '1.0': must('4.1.4'),
+    '0.3': should('6.4'),
+    given: { full: taskWithHistory },
+  },
+  ({ connection, full }) => {
+    const ours = full.history.filter(({ messageId }) => connection.footprint.messageIds.has(messageId));
+    for (const { role } of ours)
+      ensure(role !== 'ROLE_AGENT', "the user's role on a message with the client's messageId", role, full);
+    for (const { taskId } of ours.slice(-1))
+      ensure(!taskId || taskId === full.id, `the taskId ${quote(full.id)} on our message`, quote(taskId), full);
+    if (ours.length > 0) return;
+    // An agent may keep a transcript of its own making, though a client cannot then find its messages in it.
+    prefer(!full.history.some(({ role }) => role === 'ROLE_USER'), 'the messageId that was sent', 'only others', full);
+    throw new Untested("Needs a history with one of the client's messages, and the agent keeps none.");
+  },
+);
+
+check(
+  'get.omits-history-on-request',
+  {
+    rule: 'A historyLength of 0 leaves out the history, and nothing else.',
+    '1.0': must('3.2.4'),
+    given: { full: taskWithHistory },
+  },
+  async ({ agent, full }) => {
+    const answer = await agent.with({ label: 'with the historyLength 0' }).getTask({ id: full.id, historyLength: 0 });
+    const task = expect(answer).toSucceed();
+    const { history } = task;
+    ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, answer);
+    if (isTerminal(full.task.status.state))
+      ensureSameTask(task, full.task, ['state', 'artifacts'], 'a whole read', answer, full);
+    prefer(!history, 'no history field', 'an empty one', answer);
+  },
+);
+
+check(
+  'get.rejects-invalid-history-length',
+  {
+    rule: 'GetTask refuses a historyLength that is no count.',
+    '1.0': must('3.3.2'),
+    given: { finished: finishedTask },
+    // An agent that lets it pass may cut the stored history with it, which other checks read.
+    phase: 'late',
+  },
+  async ({ agent, finished: { id, stored } }) => {
+    relyOn(stored, 'get.returns-task');
+    await each(agent.link.face.binding === 'GRPC' ? [-1] : [-1, 'many'], async (historyLength) =>
+      expectInvalidOrIgnored(
+        await agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength }),
+      ),
+    );
+  },
+);
