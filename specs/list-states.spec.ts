@@ -36,7 +36,7 @@ check(
     given: { listsTasks, running: runningTask },
   },
   async ({ agent, settings, running: { id, turn } }) => {
-    const urgent = agent.with({ urgent: true });
+    const urgent = agent.with({ urgent: true, aboutTask: id });
     const { search } = searchFor(urgent, taskOf(turn, 'CONFORMANCE_PROMPT_WORKING'));
     const stateIn = ({ tasks }: Pages) => tasks.find((task) => task.id === id)?.status.state;
     const startedAt = performance.now();

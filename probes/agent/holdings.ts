@@ -30,6 +30,8 @@ export interface Sent {
   params: JsonObject;
   caller: CallerName;
   isInvalid?: boolean;
+  /** The task that the call is made for, where its parameters do not name it. */
+  aboutTask?: string;
 }
 
 const historyIdsOf = ({ history }: JsonObject): string[] =>
@@ -55,8 +57,9 @@ export class Holdings {
     return { kind, id, binding: this.#binding };
   }
 
-  runsSince({ params }: Sent): number | undefined {
-    return this.tasks.get(asText(params.taskId ?? params.id ?? asObject(params.message).taskId))?.runsSince;
+  runsSince({ params, aboutTask }: Sent): number | undefined {
+    return this.tasks.get(aboutTask ?? asText(params.taskId ?? params.id ?? asObject(params.message).taskId))
+      ?.runsSince;
   }
 
   sending(sent: Sent): void {

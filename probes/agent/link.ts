@@ -17,7 +17,10 @@ import { noAnswer, type Answer } from './answer.ts';
 import { Holdings, type Sent } from './holdings.ts';
 
 export interface CallOptions
-  extends Overrides, Partial<Pick<Trip, 'caller' | 'urgent' | 'regardless' | 'skipsQueue' | 'timeoutMs'>> {
+  extends
+    Overrides,
+    Pick<Sent, 'aboutTask'>,
+    Partial<Pick<Trip, 'caller' | 'urgent' | 'regardless' | 'skipsQueue' | 'timeoutMs'>> {
   /** Replaces the version that is sent. Null sends none. */
   version?: string | null;
   /** Replaces the card's required extensions. */

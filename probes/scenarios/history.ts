@@ -26,5 +26,12 @@ export const taskWithHistory = scenario({
     if (!task?.id || !task.history?.length) throw new Untested('Needs a task with history, and the agent keeps none.');
     return { id: task.id, task, history: task.history, asked, exchange: stored.exchange };
   },
-  confirm: ({ id }, { agent }) => confirmKept(agent, id),
+  async confirm({ id, history }, { agent }) {
+    await confirmKept(agent, id);
+    const { value, exchange } = await agent.getTask({ id, historyLength: 100 });
+    const latest = value?.history?.at(-1);
+    // No historyLength, however it is mishandled, gives the whole history another end.
+    if (latest && latest.messageId !== history.at(-1)?.messageId)
+      throw new Untested('Needs a history that holds still, and the agent changed it meanwhile.', [exchange]);
+  },
 });

@@ -12,7 +12,7 @@ import { awaitListed, confirmKept } from './following.ts';
 
 const MOST_SEARCHES = 4;
 
-export const plainListing = scenario({ run: ({ agent }) => agent.listTasks({}) });
+export const plainListing = scenario({ run: ({ agent }) => agent.with({ urgent: true }).listTasks({}) });
 
 export const listsTasks = scenario({
   needs: [plainListing],
