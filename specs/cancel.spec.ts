@@ -26,10 +26,10 @@ check(
     rule: 'CancelTask gives the updated task, or says that it cannot be canceled.',
     '1.0': must('3.1.5'),
     '0.3': must('7.4'),
+    // The running task is played in the body, so that the waiting one is judged also where none runs for long enough.
     given: { running: { needs: [cancellation], run: () => undefined }, waiting: optional(cancellationWhileWaiting) },
   },
   async ({ play, waiting }) => {
-    // The waiting task is judged also where no task runs for long enough.
     if (waiting?.answer.value?.status.state === CANCELED && waiting.stored.value) {
       const { answer, stored } = waiting;
       ensure(
@@ -40,25 +40,9 @@ check(
         answer,
       );
     }
-    await each(waiting ? [cancellation, cancellationWhileWaiting] : [cancellation], async (tried) => {
-      const { id, answer, stored } = await play<Canceling>(tried);
-      if (isRefusedWith(answer, 'TaskNotCancelable')) return;
-      prefer(
-        !answer.refusal?.named || !mayBe(answer.refusal, 'UnsupportedOperation'),
-        answer.link.binding.describe('TaskNotCancelable'),
-        describeAnswer(answer),
-        answer,
-      );
-      const task = expect(answer).toSucceed();
-      ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), answer);
-      const [said, kept] = [task.status.state, stored.value?.status.state];
-      if (said === CANCELED || kept === CANCELED) return;
-      if (tried === cancellation && said === kept && !wasHeldBack(answer)) throw tooQuick(answer);
-      // The agent need only attempt it, but a client that is told of success will believe that the work has stopped.
-      const actual = `success, and then ${describeAnswer(stored)}`;
-      prefer(false, 'a canceled task or TaskNotCancelableError', actual, answer, stored);
-    });
-    const isRefused = (await play(cancellation)).answer.refusal !== undefined;
+    const running = play(cancellation);
+    await each(waiting ? [running, waiting] : [running], async (tried) => judgeCancel(await tried, tried === running));
+    const isRefused = (await running).answer.refusal !== undefined;
     return `A running task ${isRefused ? 'cannot be' : 'was'} canceled. A waiting one was ${waiting ? 'tried too' : 'not tried'}.`;
   },
 );
@@ -159,3 +143,21 @@ check(
   },
   async (stage) => expectNotFound(stage, await stage.agent.cancelTask({ id: randomUUID() })),
 );
+
+function judgeCancel({ id, answer, stored }: Canceling, mayEndByItself: boolean): void {
+  if (isRefusedWith(answer, 'TaskNotCancelable')) return;
+  prefer(
+    !answer.refusal?.named || !mayBe(answer.refusal, 'UnsupportedOperation'),
+    answer.link.binding.describe('TaskNotCancelable'),
+    describeAnswer(answer),
+    answer,
+  );
+  const task = expect(answer).toSucceed();
+  ensure(task.id === id, `the task ${quote(id)}`, quote(task.id), answer);
+  const [said, kept] = [task.status.state, stored.value?.status.state];
+  if (said === CANCELED || kept === CANCELED) return;
+  if (mayEndByItself && said === kept && !wasHeldBack(answer)) throw tooQuick(answer);
+  // The agent need only attempt it, but a client that is told of success will believe that the work has stopped.
+  const actual = `success, and then ${describeAnswer(stored)}`;
+  prefer(false, 'a canceled task or TaskNotCancelableError', actual, answer, stored);
+}

@@ -34,12 +34,10 @@ for (const { area, streams, section, legacySection } of STREAM_KINDS) {
         );
         const kept = stored?.value?.status.state;
         // A stream that continues a task may open with the state that the task is just leaving, but not end there.
-        const hasMissedTurn = followed.continues && stream.events.length === 1 && kept === 'TASK_STATE_COMPLETED';
-        if (
-          stored &&
-          kept &&
-          (isTerminal(stream.state) || (hasMissedTurn && stream.state === 'TASK_STATE_INPUT_REQUIRED'))
-        ) {
+        const hasOnlyOldState =
+          followed.continues && stream.events.length === 1 && stream.state === 'TASK_STATE_INPUT_REQUIRED';
+        const mustAgree = isTerminal(stream.state) || (hasOnlyOldState && kept === 'TASK_STATE_COMPLETED');
+        if (stored && kept && mustAgree) {
           ensure(
             kept === stream.state,
             `GetTask to agree with the stream's ${stream.state ?? ''}`,
@@ -145,17 +143,7 @@ function ensureInOrder(followed: Followed): void {
   const endAt = events.findIndex(({ statusUpdate }) => isTerminal(statusUpdate?.status.state));
   const late = endAt === -1 ? undefined : events.slice(endAt + 1).find((event) => statusIn(event)?.state !== state);
   ensure(!late, 'nothing new after the terminal state', describeEvent(late), followed);
-  const [first, last] = [events[0], events.at(-1)];
-  const [began, ended] = [first && statusIn(first), last && statusIn(last)];
-  const isFrozen =
-    began?.state !== ended?.state && /\.\d*[1-9]/.test(began?.timestamp ?? '') && began?.timestamp === ended?.timestamp;
-  const apartMs = Math.round((last?.at ?? 0) - (first?.at ?? 0));
-  ensure(
-    !isFrozen || apartMs < CLEARLY_WAITED_MS,
-    'the time of each status',
-    `${began?.timestamp ?? ''} on two that were ${apartMs} ms apart`,
-    followed,
-  );
+  ensureTimeMoves(followed);
   const statuses = updates.flatMap((event) => statusIn(event) ?? []);
   statuses.forEach(({ state: next, timestamp = '' }, index) => {
     const before = statuses[index - 1];
@@ -169,4 +157,20 @@ function ensureInOrder(followed: Followed): void {
       followed,
     );
   });
+}
+
+/** Whole seconds may well repeat, and so may the time of two statuses that came together. */
+function ensureTimeMoves(followed: Followed): void {
+  const { events } = followed.stream;
+  const [first, last] = [events[0], events.at(-1)];
+  const [began, ended] = [first && statusIn(first), last && statusIn(last)];
+  const isFrozen =
+    began?.state !== ended?.state && /\.\d*[1-9]/.test(began?.timestamp ?? '') && began?.timestamp === ended?.timestamp;
+  const apartMs = Math.round((last?.at ?? 0) - (first?.at ?? 0));
+  ensure(
+    !isFrozen || apartMs < CLEARLY_WAITED_MS,
+    'the time of each status',
+    `${began?.timestamp ?? ''} on two that were ${apartMs} ms apart`,
+    followed,
+  );
 }

@@ -5,7 +5,7 @@ import { Untested } from '../probes/outcomes.ts';
 import { isTerminal } from '../probes/protocol/types.ts';
 import { answeredTask } from '../probes/scenarios/dialogue.ts';
 import { finishedTask } from '../probes/scenarios/first-message.ts';
-import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
+import { getWithHistory, taskWithHistory, tooLittleHistory, WHOLE_HISTORY } from '../probes/scenarios/history.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 check(
@@ -18,7 +18,7 @@ check(
   },
   async ({ agent, settings, full }) => {
     if (full.history.length < 2) throw tooLittleHistory(settings);
-    const answer = await agent.with({ label: 'with the historyLength 1' }).getTask({ id: full.id, historyLength: 1 });
+    const answer = await getWithHistory(agent, full.id, 1);
     const { history } = expect(answer).toSucceed();
     ensureLatestOnly(history, full.history, answer, full);
     const isStale = full.history.slice(0, -1).some(({ messageId }) => messageId === history?.[0]?.messageId);
@@ -31,9 +31,7 @@ check(
     );
     const historyLength = full.history.length - 1;
     if (historyLength > 1) {
-      const longer = await agent
-        .with({ label: `with the historyLength ${historyLength}` })
-        .getTask({ id: full.id, historyLength });
+      const longer = await getWithHistory(agent, full.id, historyLength);
       const { length } = expect(longer).toSucceed().history ?? [];
       ensure(length <= historyLength, `at most ${historyLength} messages`, `${length} messages`, longer);
     }
@@ -53,10 +51,8 @@ check(
   },
   async ({ agent, full }) => {
     const { id } = full;
-    const limited = (historyLength: number) =>
-      agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength });
-    const limitedReads = [await limited(1), await limited(0)];
-    const again = await (full.asked?.value ? limited(100) : agent.getTask({ id }));
+    const limitedReads = [await getWithHistory(agent, id, 1), await getWithHistory(agent, id, 0)];
+    const again = await (full.asked?.value ? getWithHistory(agent, id, WHOLE_HISTORY) : agent.getTask({ id }));
     const { length } = relyOn(again, 'get.returns-task').history ?? [];
     ensure(
       length >= full.history.length,
@@ -119,7 +115,7 @@ check(
     given: { full: taskWithHistory },
   },
   async ({ agent, full }) => {
-    const answer = await agent.with({ label: 'with the historyLength 0' }).getTask({ id: full.id, historyLength: 0 });
+    const answer = await getWithHistory(agent, full.id, 0);
     const task = expect(answer).toSucceed();
     const { history } = task;
     ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, answer);
@@ -141,9 +137,7 @@ check(
   async ({ agent, finished: { id, stored } }) => {
     relyOn(stored, 'get.returns-task');
     await each(agent.link.face.binding === 'GRPC' ? [-1] : [-1, 'many'], async (historyLength) =>
-      expectInvalidOrIgnored(
-        await agent.with({ label: `with the historyLength ${historyLength}` }).getTask({ id, historyLength }),
-      ),
+      expectInvalidOrIgnored(await getWithHistory(agent, id, historyLength)),
     );
   },
 );

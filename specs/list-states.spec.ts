@@ -4,7 +4,7 @@ import { Untested } from '../probes/outcomes.ts';
 import { isActive } from '../probes/protocol/types.ts';
 import { canceledTask } from '../probes/scenarios/canceled-task.ts';
 import { awaitListed, isStillRunning, poll } from '../probes/scenarios/following.ts';
-import { holds, listsTasks, OUR_TASK, searchFor, type Pages } from '../probes/scenarios/listing.ts';
+import { holds, listsTasks, OUR_TASK, rowOf, searchFor, type Pages } from '../probes/scenarios/listing.ts';
 import { runningTask, tooQuick } from '../probes/scenarios/running-task.ts';
 import { taskOf } from '../probes/scenarios/sending.ts';
 import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
@@ -21,7 +21,7 @@ check(
     await each([unfiltered, waiting], (answer) => {
       const page = expect(answer).toSucceed();
       ensure(holds(page, id) || page.nextPageToken, OUR_TASK, 'one without it', answer);
-      const state = page.tasks.find((task) => task.id === id)?.status.state;
+      const state = rowOf(page, id)?.status.state;
       ensure(!state || state === 'TASK_STATE_INPUT_REQUIRED', 'the task as waiting for input', state ?? '', answer);
     });
     ensure(!holds(expect(completed).toSucceed(), id), 'only completed tasks', 'one that waits for input', completed);
@@ -38,7 +38,7 @@ check(
   async ({ agent, settings, running: { id, turn } }) => {
     const urgent = agent.with({ urgent: true, aboutTask: id });
     const { search } = searchFor(urgent, taskOf(turn, 'CONFORMANCE_PROMPT_WORKING'));
-    const stateIn = ({ tasks }: Pages) => tasks.find((task) => task.id === id)?.status.state;
+    const stateIn = (listing: Pages) => rowOf(listing, id)?.status.state;
     const startedAt = performance.now();
     let absence: { listing: Pages; ms: number } | undefined;
     const look = async () => {

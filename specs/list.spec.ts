@@ -184,11 +184,13 @@ check(
     given: { listed: listedTask, slow: optional(backgroundResult) },
   },
   async ({ agent, listed, slow }) => {
-    const isSlowOfUse = isTerminal(slow?.value?.status.state) && slow?.value?.artifacts?.length;
-    const others = slow?.value && isSlowOfUse ? [slow.value] : [];
-    if (others.length === 0) listed.needArtifacts();
-    await Promise.all(others.map((task) => awaitListed(agent, task)));
-    await each([...(listed.task.artifacts?.length ? [listed.task] : []), ...others], async (task) => {
+    const slowTask = slow?.value;
+    const tasks = listed.task.artifacts?.length ? [listed.task] : [];
+    if (slowTask?.artifacts?.length && isTerminal(slowTask.status.state)) {
+      await awaitListed(agent, slowTask);
+      tasks.push(slowTask);
+    } else listed.needArtifacts();
+    await each(tasks, async (task) => {
       const listing = await searchFor(agent, task).find({ includeArtifacts: true });
       ensureSameTask(listing.row, task, ['artifacts'], 'GetTask', listing);
     });

@@ -235,14 +235,13 @@ check(
   },
   async ({ agent, first, slow, answered }) => {
     if (!isAtRest(first.turn.value?.task?.status.state)) throw blockedBy('send.blocks-by-default');
-    const readAfter = async (turn?: Turn) => {
-      const task = turn?.value?.task;
-      return turn && task && isAtRest(task.status.state) ? [{ turn, stored: await readBack(agent, task.id) }] : [];
-    };
-    const later = (await Promise.all([slow?.turn, answered?.turn].map(readAfter))).flat();
-    // A task that waited for a credential may have gone on by itself since.
-    const results = [first, ...later].flatMap(({ turn, stored }) => {
+    const slowTask = slow?.turn.value?.task;
+    const slowStored = slowTask && isAtRest(slowTask.status.state) ? await readBack(agent, slowTask.id) : undefined;
+    const results = [first, { turn: slow?.turn, stored: slowStored }, answered].flatMap((sent) => {
+      if (!sent?.turn || !sent.stored) return [];
+      const { turn, stored } = sent;
       const [returned, kept] = [turn.value?.task, stored.value];
+      // A task that waited for a credential may have gone on by itself since.
       const isComparable = returned && kept?.artifacts?.length && kept.status.state === returned.status.state;
       return isComparable ? [{ turn, stored, returned, kept }] : [];
     });

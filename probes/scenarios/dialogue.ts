@@ -25,7 +25,10 @@ const taskToAnswer = perWay((way) =>
     messages: way === SEND ? 1 : 0,
     async run(stage) {
       const waiting = await stage.play(waitingTask[way.area]);
-      if (way !== SEND) return letFinish(stage, [notifiedOfQuestion]).then(() => waiting);
+      if (way !== SEND) {
+        await letFinish(stage, [notifiedOfQuestion]);
+        return waiting;
+      }
       await letFinish(stage, [subscriptionWhileWaiting, listingWhileWaiting, configsWhileWaiting]);
       return (await hasIntruderMoved(stage, intrusionOn.waiting)) ? startWaiting(stage, way) : waiting;
     },

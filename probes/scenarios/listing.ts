@@ -63,7 +63,10 @@ export const noTimestamp = (): Untested => new Untested('Needs a task with a tim
 
 export const OUR_TASK = 'a listing that holds our task';
 
-export const holds = ({ tasks }: { tasks: Task[] }, id: string): boolean => tasks.some((task) => task.id === id);
+export const rowOf = ({ tasks }: { tasks: Task[] }, id: string): Task | undefined =>
+  tasks.find((task) => task.id === id);
+
+export const holds = (listing: { tasks: Task[] }, id: string): boolean => rowOf(listing, id) !== undefined;
 
 /** Ways to list one task among few others, however many tasks the account has. */
 export interface Search {
@@ -84,7 +87,7 @@ export function searchFor(agent: Agent, { id, contextId }: Pick<Task, 'id' | 'co
   };
   const find = async (params: JsonObject): Promise<Pages & { row: Task }> => {
     const listing = await search(params);
-    const row = listing.tasks.find((candidate) => candidate.id === id);
+    const row = rowOf(listing, id);
     if (!row)
       throw new Untested('Needs a listing that holds our task. See list.filters-by-context.', [listing.exchange]);
     return { ...listing, row };

@@ -5,7 +5,7 @@ import { scenario, type Stage } from '../checks/scenario.ts';
 import { Untested } from '../outcomes.ts';
 import { isAtRest, type Task } from '../protocol/types.ts';
 import { awaitListed, awaitRest, readWaiting } from './following.ts';
-import { inlineConfig, listConfigs, tellsOutcome, webhookOnTheWay } from './push-configs.ts';
+import { awaitOutcomes, inlineConfig, listConfigs, webhookOnTheWay } from './push-configs.ts';
 import { perWay, sendWithExtras, STREAM, taskOf, type Turn, type Way } from './sending.ts';
 import { followTurn, type Followed } from './streams.ts';
 
@@ -85,12 +85,11 @@ export const listingWhileWaiting = scenario({
 /** What the webhook has heard of the question, before the answer can overtake it. */
 export const notifiedOfQuestion = scenario({
   needs: [webhookOnQuestion, waitingTask.stream],
-  async run({ play, agent }) {
+  async run(stage) {
+    const { play, agent } = stage;
     const [turn, { id }] = await Promise.all([play(question.stream), play(waitingTask.stream)]);
     const { webhook } = turn.inline;
-    const isSent = webhook && turn.extras.pushConfig?.value;
-    const isTold =
-      isSent && (await agent.withinGrace(webhook.until(() => webhook.deliveries.slice(-3).some(tellsOutcome))));
+    const isTold = webhook && turn.extras.pushConfig?.value && (await awaitOutcomes(stage, [{ webhook }]));
     const listed = isTold ? await listConfigs(agent, id) : undefined;
     return { turn, isTold, listed };
   },

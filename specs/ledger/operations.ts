@@ -126,7 +126,7 @@ export const OPERATION_DUTIES: Entry[] = [
   unwritten(
     must('3.1.5'),
     'CancelTask answers in the same way for a task that waits for input.',
-    'The check above tries it only where one of the 12 executions is free: with no Message prompt, with no streaming, or with `--only cancel`.',
+    '`cancel.cancels-unfinished-task` tries it only where one of the 12 executions is free: with no Message prompt, with no streaming, or with `--only cancel`.',
   ),
   checked(
     must('3.1.5'),
