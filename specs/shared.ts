@@ -29,18 +29,18 @@ interface Kept {
   parts: boolean;
 }
 
-/** Text may be split into parts at any point, a default may be written or left out, and a URL be signed for each read. */
-export const contentOf = (
-  { artifactId, name, parts }: Artifact,
-  kept: Kept = { text: true, parts: true },
-): unknown => ({
+/** A file's URL may be signed anew for each read. */
+export const withoutQuery = (url = ''): string => url.split('?', 1)[0] ?? '';
+
+/** Text may be split into parts at any point, and a default may be written or left out. */
+const contentOf = ({ artifactId, name, parts }: Artifact, kept: Kept): unknown => ({
   artifactId,
   name: name ?? '',
   text: kept.text && textOf(parts),
   others: (kept.parts ? parts : [])
     .filter(({ text }) => text === undefined)
     .map(({ url = '', raw = '', data, mediaType = '', filename = '' }) => ({
-      url: url.split('?', 1)[0],
+      url: withoutQuery(url),
       raw: isDigest(raw) ? '' : Buffer.from(raw, 'base64').toString('hex'),
       data: url || raw ? undefined : data,
       mediaType,

@@ -13,6 +13,7 @@ import {
   isActive,
   isAtRest,
   isTerminal,
+  type Part,
   type StreamEvent,
   type Task,
 } from '../probes/protocol/types.ts';
@@ -23,7 +24,7 @@ import { awaitClose } from '../probes/scenarios/following.ts';
 import { lateSubscription, subscribers, subscription, tooQuick } from '../probes/scenarios/running-task.ts';
 import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
 import { subscriptionWhileWaiting, waitingTask } from '../probes/scenarios/waiting-task.ts';
-import { contentOf, expectNotFound, MAY_SEE_A_TASK_ID, textOf } from './shared.ts';
+import { expectNotFound, MAY_SEE_A_TASK_ID, textOf, withoutQuery } from './shared.ts';
 
 const when = [declares('streaming')];
 const ONE_AT_A_TIME = 'The agent serves one stream at a time, and may not have noticed the hang-up yet.';
@@ -241,11 +242,13 @@ function updatesOf({ events }: EventStream): EventStream['events'] {
   return events.filter(({ task }) => !task);
 }
 
-/** Metadata may be about the one connection. */
+/** An update's own metadata may be about the one connection. */
 function essenceOf({ statusUpdate, artifactUpdate }: StreamEvent = {}): string {
+  const unsigned = (parts?: Part[]) => parts?.map((part) => ({ ...part, url: withoutQuery(part.url) }));
+  const { artifact, append, lastChunk } = artifactUpdate ?? {};
   return JSON.stringify([
     statusUpdate?.status.state,
-    statusUpdate?.status.message && textOf(statusUpdate.status.message.parts),
-    artifactUpdate && [contentOf(artifactUpdate.artifact), !artifactUpdate.append, !artifactUpdate.lastChunk],
+    unsigned(statusUpdate?.status.message?.parts),
+    artifact && [{ ...artifact, parts: unsigned(artifact.parts) }, !append, !lastChunk],
   ]);
 }
