@@ -41,6 +41,12 @@ const checkResult = z.object({
   sent: z.string().optional(),
   expected: z.string().optional(),
   actual: z.string().optional(),
+  cases: z
+    .array(z.string())
+    .optional()
+    .describe(
+      'The cases that broke the rule, by operation, state and field, in words that stay the same between runs.',
+    ),
   exchanges: z.array(exchange).optional(),
   curl: z.string().optional().describe('Repeats the request. Secrets appear as environment variables.'),
   rerun: z.string().optional(),

@@ -49,7 +49,9 @@ function describeViolation({ expected, actual, exchanges: [shown], others }: Vio
   const sent = shown?.request.url ? describeSent(shown) : undefined;
   const opening = shown?.caller === 'agent' ? 'Received a' : 'Sent';
   const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}${/(\."|\?)$/.test(allActual) ? '' : '.'}`;
-  return { detail, sent, expected, actual: allActual };
+  const calls = [shown, ...others.map(({ exchanges }) => exchanges[0])];
+  const cases = [...new Set(calls.map((call) => (call ? callOf(call) : 'any')))].sort();
+  return { detail, sent, expected, actual: allActual, cases };
 }
 
 function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExchange {

@@ -1,15 +1,6 @@
 import { type Command, Option } from 'commander';
-import {
-  describeDefault,
-  flagOf,
-  GROUPS,
-  KEYS,
-  type Setting,
-  SETTINGS,
-  TARGETS_FILE,
-  usageOf,
-  variableOf,
-} from './table.ts';
+import { describeDefault, flagOf, GROUPS, KEYS, SETTINGS, TARGETS_FILE, usageOf, variableOf } from './table.ts';
+import type { Setting } from './setting.ts';
 
 function optionFor(key: string, setting: Setting): Option {
   const byDefault = describeDefault(setting, (value) => (value.includes(' ') ? `"${value}"` : value));

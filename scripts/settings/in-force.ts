@@ -3,7 +3,8 @@ import { UsageError } from '../../reports/usage-error.ts';
 import { type Context, pick } from './context.ts';
 import { candidatesFor, type Choice } from './selection.ts';
 import { beats, fromTable, type Given, parseGiven, valueOf } from './sources.ts';
-import { CREDENTIAL_KEYS, type Key, KEYS, type Values, variableOf } from './table.ts';
+import { CREDENTIAL_KEYS } from './credential-table.ts';
+import { type Key, KEYS, type Values, variableOf } from './table.ts';
 
 /** The settings of one target, after precedence. */
 export interface InForce {

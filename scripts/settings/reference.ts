@@ -5,12 +5,12 @@ import {
   type Key,
   KEYS,
   RUNS_FOLDER,
-  type Setting,
   SETTINGS,
   TARGETS_FILE,
   usageOf,
   variableOf,
 } from './table.ts';
+import type { Setting } from './setting.ts';
 import { FILE_KEYS, MAX_NESTING, TARGET_NAME } from './targets-file.ts';
 
 const code = (text: string): string => `\`${text}\``;

@@ -1,24 +1,10 @@
 import { VERSIONS } from '../../probes/settings.ts';
+import { bothUsers, credentials, secondUser } from './credential-table.ts';
 import * as kinds from './kinds.ts';
+import type { Setting } from './setting.ts';
 
 export const TARGETS_FILE = 'a2a-probe.yaml';
 export const RUNS_FOLDER = 'reports/runs';
-
-export interface Setting {
-  kind: kinds.Kind<unknown>;
-  help: string;
-  default?: string | { loopback: string; remote: string };
-  /** The default for the dummy agent. */
-  dummy?: string;
-  /** It has no flag, and its value is never shown. */
-  secret?: true;
-  /** A named target takes it only from its own entry. */
-  own?: true;
-  /** It has no key in the targets file. */
-  notInFile?: true;
-}
-
-const secret = { secret: true, own: true } as const;
 
 const target = {
   sut_url: {
@@ -52,50 +38,6 @@ const target = {
     help: 'More origins that may receive calls and credentials when the card or a redirect names them.',
   },
   keep_origin: { kind: kinds.toggle, help: "Call the paths of the card's URLs on the origin of the agent's URL." },
-} as const;
-
-const credentials = {
-  auth_token: { kind: kinds.bearerToken, ...secret, dummy: 'test-token', help: 'Bearer token.' },
-  api_key: { kind: kinds.apiKey, ...secret, help: 'API key, sent where the card says.' },
-  basic_auth: { kind: kinds.userAndPassword, ...secret, help: 'Basic authentication, as user:password.' },
-  headers: { kind: kinds.headers, ...secret, help: 'Extra headers: one "Name: value" per line, or a map in the file.' },
-  oauth_client_id: { kind: kinds.oneLine('id'), own: true, help: 'Client id for OAuth2 client credentials.' },
-  oauth_client_secret: { kind: kinds.oneLine('secret'), ...secret, help: 'Secret of that OAuth2 client.' },
-  client_cert: { kind: kinds.path('file'), own: true, help: 'PEM file with a client certificate.' },
-  client_key: { kind: kinds.path('file'), own: true, help: "PEM file with that certificate's unencrypted key." },
-} as const;
-
-export type CredentialKey = keyof typeof credentials;
-export const CREDENTIAL_KEYS = Object.keys(credentials) as CredentialKey[];
-
-const secondUser = {
-  ...(Object.fromEntries(
-    CREDENTIAL_KEYS.map((key) => [
-      `other_${key}`,
-      { ...credentials[key], help: `Second user: ${credentials[key].help}` },
-    ]),
-  ) as { [K in CredentialKey as `other_${K}`]: Omit<(typeof credentials)[K], 'help'> & { help: string } }),
-  other_auth_token: {
-    ...credentials.auth_token,
-    dummy: 'other-token',
-    help: "Bearer token of a second user, who must not see the first one's things.",
-  },
-} as const;
-
-const bothUsers = {
-  no_auth: { kind: kinds.toggle, own: true, help: 'Probe without credentials. A URL needs this or a credential.' },
-  api_key_header: {
-    kind: kinds.headerName,
-    default: 'X-API-Key',
-    help: 'Header for an API key when the card does not say, or cannot be read without the key.',
-  },
-  oauth_token_url: {
-    kind: kinds.tokenUrl,
-    own: true,
-    help: "OAuth2 token endpoint, in place of the card's. It must be https unless it is on loopback.",
-  },
-  oauth_scope: { kind: kinds.oneLine('scope'), help: 'OAuth2 scopes to ask for, separated by spaces.' },
-  ca_cert: { kind: kinds.path('file'), help: 'PEM file with the certificate of a private CA.' },
 } as const;
 
 const prompts = {
