@@ -1,17 +1,19 @@
+import { readFileSync } from 'node:fs';
 import * as sdk from '@a2a-js/sdk';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import addFormats from 'ajv-formats';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { readCard } from '../probes/card/card.ts';
 import { isObject } from '../probes/json.ts';
 import { readWire } from '../probes/wire/read.ts';
 import { WireNotes } from '../probes/wire/rules.ts';
-import { SCHEMA_0_3 } from '../probes/wire/schema-0.3.ts';
-import { SCHEMA_1_0 } from '../probes/wire/schema-1.0.ts';
-import { parseField } from '../probes/wire/schema.ts';
+import { nameIn } from '../probes/wire/schema.ts';
+import { SCHEMAS } from '../probes/wire/schemas.ts';
 
-const { shapes } = SCHEMA_1_0;
-const MESSAGES = Object.keys(shapes).filter((type) => shapes[type].fields);
-const ENUMS = Object.keys(shapes).filter((type) => shapes[type].values);
+const shapes = SCHEMAS['1.0'].$defs;
+const MESSAGES = Object.keys(shapes).filter((type) => shapes[type].properties);
+const ENUMS = Object.keys(shapes).filter((type) => shapes[type].enum);
 const RESULTS = [
   'Task',
   'SendMessageResponse',
@@ -23,13 +25,37 @@ const RESULTS = [
 ];
 
 const holds = (arbitraries, predicate) => fc.assert(fc.property(...arbitraries, predicate), { seed: 1, numRuns: 400 });
-const fieldsOf = (shape) => Object.entries(shape.fields).map(([name, notation]) => ({ name, ...parseField(notation) }));
+const fieldsOf = ({ properties, required = [], oneOf = [] }) =>
+  Object.entries(properties)
+    .filter(([, field]) => !field.deprecated)
+    .map(([name, field]) => {
+      const member = field.items ?? field.additionalProperties ?? field;
+      return {
+        name,
+        type: nameIn(member) ?? member.type ?? 'keyLocation',
+        container: field.items ? '[]' : field.additionalProperties && '{}',
+        presence: required.includes(name) && (field.minItems || field.minLength ? '+' : '!'),
+        isChoice: oneOf.some(({ required }) => required.includes(name)),
+      };
+    });
 const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
-function rulesBroken(type, value) {
+const published = addFormats(new Ajv2020({ allowUnionTypes: true }));
+for (const name of Object.keys(SCHEMAS)) {
+  published.addSchema(
+    JSON.parse(readFileSync(new URL(`../schemas/a2a-${name}.schema.json`, import.meta.url), 'utf8')),
+    name,
+  );
+}
+
+function findingsOf(schema, type, value) {
   const notes = new WireNotes();
-  readWire(SCHEMA_1_0, type, value, notes);
-  return [...new Set(notes.findings.map(({ rule }) => rule))];
+  readWire(schema, type, value, notes);
+  return notes.findings;
+}
+
+function rulesBroken(type, value) {
+  return [...new Set(findingsOf('1.0', type, value).map(({ rule }) => rule))];
 }
 
 // The SDK's JSON codecs drop empty text and zeros, so the valid values here have none.
@@ -37,28 +63,28 @@ const word = fc.stringMatching(/^[a-z]{1,6}$/);
 const struct = fc.dictionary(fc.constantFrom('task_id', 'status', 'note'), fc.jsonValue({ maxDepth: 1 }));
 const VALID_SCALARS = {
   string: word,
-  content: fc.string({ unit: 'grapheme', minLength: 1 }),
-  bytes: fc.uint8Array({ minLength: 1 }).map((bytes) => Buffer.from(bytes).toString('base64')),
-  bool: fc.boolean(),
-  int: fc.integer({ min: 1 }),
-  struct,
-  value: fc.oneof(struct, word, fc.boolean()),
+  Content: fc.string({ unit: 'grapheme', minLength: 1 }),
+  Bytes: fc.uint8Array({ minLength: 1 }).map((bytes) => Buffer.from(bytes).toString('base64')),
+  boolean: fc.boolean(),
+  Integer: fc.integer({ min: 1 }),
+  Struct: struct,
+  Value: fc.oneof(struct, word, fc.boolean()),
   keyLocation: fc.constantFrom('header', 'query', 'cookie'),
-  timestamp: fc
+  Timestamp: fc
     .date({ min: new Date(0), max: new Date('9999'), noInvalidDate: true })
     .map((date) => date.toISOString()),
 };
 
 function valid(type) {
   const shape = shapes[type];
-  if (!shape) return VALID_SCALARS[type];
-  if (shape.values) return fc.constantFrom(...shape.numbered);
+  if (VALID_SCALARS[type]) return VALID_SCALARS[type];
+  if (shape.enum) return fc.constantFrom(...shape.enum);
   const recordWith = (chosen) => {
-    const fields = fieldsOf(shape).filter(({ name }) => name === chosen || !shape.oneOf?.includes(name));
+    const fields = fieldsOf(shape).filter(({ name, isChoice }) => name === chosen || !isChoice);
     const requiredKeys = fields.filter(({ name, presence }) => presence || name === chosen).map(({ name }) => name);
     return fc.record(Object.fromEntries(fields.map((field) => [field.name, validField(field)])), { requiredKeys });
   };
-  return fc.oneof(...(shape.oneOf ?? [undefined]).map(recordWith));
+  return fc.oneof(...(shape.oneOf?.map(({ required }) => required[0]) ?? [undefined]).map(recordWith));
 }
 
 function validField({ type, container }) {
@@ -76,12 +102,11 @@ const written = fc.oneof(
 /** Every field of every message in a valid value, whether it is set or not. */
 function placesIn(type, parent) {
   const shape = shapes[type];
-  if (!shape?.fields || !parent) return [];
+  if (!shape?.properties || !parent) return [];
   return fieldsOf(shape).flatMap((field) => {
     const value = parent[field.name];
     const members = field.container ? Object.values(value ?? {}) : [value];
-    const isChoice = shape.oneOf?.includes(field.name) ?? false;
-    return [{ ...field, parent, value, isChoice }, ...members.flatMap((member) => placesIn(field.type, member))];
+    return [{ ...field, parent, value }, ...members.flatMap((member) => placesIn(field.type, member))];
   });
 }
 
@@ -95,12 +120,16 @@ describe('the schema of 1.0 and the official SDK', () => {
     const asked = new Set();
     sdk[type].fromJSON(new Proxy({}, { get: (_, name) => void asked.add(name) }));
     const inCamelCase = [...asked].filter((name) => !name.includes('_'));
-    expect(Object.keys(shapes[type].fields).sort()).toEqual(inCamelCase.sort());
+    expect(
+      fieldsOf(shapes[type])
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual(inCamelCase.sort());
   });
 
   test.for(ENUMS)('have the same names and numbers in %s', (type) => {
     const set = Object.entries(sdk[type]).filter(([, number]) => typeof number === 'number' && number > 0);
-    expect(shapes[type].numbered.map((name, index) => [name, index + 1])).toEqual(set);
+    expect(shapes[type].enum.map((name, index) => [name, index + 1])).toEqual(set);
   });
 });
 
@@ -108,7 +137,7 @@ describe('a valid result', () => {
   test('gives no finding, and is read as it was written', () => {
     holds([written], ({ type, json }) => {
       const notes = new WireNotes();
-      expect(readWire(SCHEMA_1_0, type, JSON.parse(json), notes)).toEqual(JSON.parse(json));
+      expect(readWire('1.0', type, JSON.parse(json), notes)).toEqual(JSON.parse(json));
       if (type === 'AgentCard') readCard(JSON.parse(json), notes);
       expect(notes.findings).toEqual([]);
     });
@@ -118,17 +147,16 @@ describe('a valid result', () => {
   const remove = ({ parent, name }) => Reflect.deleteProperty(parent, name);
   const isSet = ({ value }) => value !== undefined;
   const isEnum = (place) => isSet(place) && ENUMS.includes(place.type);
-  const isTime = (place) => isSet(place) && place.type === 'timestamp';
+  const isTime = (place) => isSet(place) && place.type === 'Timestamp';
   const empty = set(({ container }) => (container ? [] : ''));
 
   test.for([
     ['an unknown field', [], () => true, ({ parent }) => (parent.from_the_future = { id: 7, task_id: null })],
     ['null for an unset field', [], (place) => !isSet(place), set(() => null)],
-    ['an integer as a string', [], ({ type }) => type === 'int', set(({ value }) => String(value))],
+    ['an integer as a string', [], ({ type }) => type === 'Integer', set(({ value }) => String(value))],
     ['a required field left out', ['schema'], ({ presence }) => presence, remove],
     ['null for a required field', ['schema'], ({ presence }) => presence, set(() => null)],
     ['an empty required field', ['schema'], ({ presence }) => presence === '+', empty],
-    ['an empty list in a card', ['empty-list'], ({ presence }) => presence === '~', empty],
     ['no payload', ['schema'], (place) => place.isChoice && isSet(place), remove],
     [
       'two payloads',
@@ -139,11 +167,11 @@ describe('a valid result', () => {
     [
       'a value of the wrong type',
       ['schema'],
-      (place) => isSet(place) && !isEnum(place) && !isTime(place) && place.type !== 'value',
+      (place) => isSet(place) && !isEnum(place) && !isTime(place) && place.type !== 'Value',
       set(() => 0.5),
     ],
-    ['bytes that are not base64', ['schema'], (place) => isSet(place) && place.type === 'bytes', set(() => 'a b')],
-    ['base64 that is cut short', ['schema'], (place) => isSet(place) && place.type === 'bytes', set(() => 'aGVsb')],
+    ['bytes that are not base64', ['schema'], (place) => isSet(place) && place.type === 'Bytes', set(() => 'a b')],
+    ['base64 that is cut short', ['schema'], (place) => isSet(place) && place.type === 'Bytes', set(() => 'aGVsb')],
     [
       'a name in snake_case',
       ['field-names'],
@@ -156,7 +184,7 @@ describe('a valid result', () => {
     ['a time without a zone', ['timestamps'], isTime, set(({ value }) => value.replace('Z', ''))],
     ['a time as a number', ['timestamps'], isTime, set(({ value }) => Date.parse(value))],
     ['a day that does not exist', ['timestamps'], isTime, set(() => '2025-02-30T10:00:00Z')],
-  ])('with %s breaks the rules %j', ([, rules, fits, mutate]) => {
+  ])('with %s breaks the rules %j', ([change, rules, fits, mutate]) => {
     let mutated = 0;
     holds([written, fc.nat()], ({ type, json }, pick) => {
       const value = JSON.parse(json);
@@ -165,15 +193,65 @@ describe('a valid result', () => {
       mutate(places[pick % places.length]);
       mutated++;
       expect(rulesBroken(type, value)).toEqual(rules);
+      if (!/null|snake/.test(change)) expect(published.validate(`1.0#/$defs/${type}`, value)).toBe(rules.length === 0);
     });
     expect(mutated).toBeGreaterThan(10);
   });
 });
 
+describe('a finding', () => {
+  const task = { id: 't', status: { state: 'TASK_STATE_WORKING' } };
+
+  test('names one field for one cause, whatever result holds it', () => {
+    const late = { ...task, status: { ...task.status, timestamp: 'yesterday' } };
+    const findings = [
+      ...findingsOf('1.0', 'Task', late),
+      ...findingsOf('1.0', 'StreamResponse', { task: late }),
+      ...findingsOf('1.0', 'ListTasksResponse', { tasks: [task, late], nextPageToken: '', pageSize: 2, totalSize: 2 }),
+      ...findingsOf('0.3', 'SendMessageResponse', {
+        kind: 'task',
+        id: 't',
+        contextId: 'c',
+        status: { state: 'working', timestamp: 7 },
+      }),
+    ];
+    expect(findings.map(({ field }) => field)).toEqual(Array(4).fill('Task.status.timestamp'));
+    expect(findings[1].expected).toBe(
+      'StreamResponse.task.status.timestamp to be an ISO 8601 time in UTC that ends in Z',
+    );
+  });
+
+  test("keeps a map's keys out of its field", () => {
+    expect(
+      findingsOf('1.0', 'ClientCredentialsOAuthFlow', { tokenUrl: 'u', scopes: { 'a/b~': 1, c: '' } }),
+    ).toMatchObject([
+      { field: 'ClientCredentialsOAuthFlow.scopes', expected: expect.stringContaining('["a/b~"] to be a string') },
+    ]);
+  });
+
+  test('only warns of the kind and final of 0.3', () => {
+    const statusUpdate = { taskId: 't', contextId: 'c', status: task.status, kind: 'status-update', final: false };
+    expect(findingsOf('1.0', 'StreamResponse', { statusUpdate })).toMatchObject([
+      { field: 'TaskStatusUpdateEvent.kind', tolerated: true },
+      { field: 'TaskStatusUpdateEvent.final', tolerated: true },
+    ]);
+  });
+
+  test('is made once for a body at the limits', () => {
+    const parts = [{ raw: `${'QUJD'.repeat(10_000_000)}!` }, ...Array(200_000).fill({ text: 1 })];
+    expect(findingsOf('1.0', 'Artifact', { artifactId: 'a', parts }).map(({ field }) => field)).toEqual([
+      'Artifact.parts.raw',
+      'Artifact.parts.text',
+    ]);
+  });
+});
+
 describe('any JSON', () => {
   // Random keys would never get past the first level, so most are the protocol's own.
-  const everyShape = [SCHEMA_1_0, SCHEMA_0_3].flatMap((schema) => Object.values(schema.shapes));
-  const names = everyShape.flatMap((shape) => Object.keys(shape.fields ?? shape.variants ?? shape.values));
+  const everyShape = Object.values(SCHEMAS).flatMap(({ $defs }) => Object.values($defs));
+  const names = everyShape.flatMap(
+    (shape) => shape.enum ?? [...Object.keys(shape.properties ?? {}), ...(shape.properties?.kind?.enum ?? [])],
+  );
   const name = fc.constantFrom(...names, ...names.map(snakeCase), '__proto__', 'constructor', 'toString', '0.3');
   const { junk } = fc.letrec((tie) => ({
     junk: fc.oneof(
@@ -199,17 +277,17 @@ describe('any JSON', () => {
 
   const KINDS = {
     string: 'string',
-    content: 'string',
-    bytes: 'string',
-    timestamp: 'string',
-    bool: 'boolean',
-    int: 'number',
+    Content: 'string',
+    Bytes: 'string',
+    Timestamp: 'string',
+    boolean: 'boolean',
+    Integer: 'number',
   };
 
   function isOfType(type, value) {
     const shape = shapes[type];
-    if (!shape) return type === 'struct' ? isObject(value) : !KINDS[type] || typeof value === KINDS[type];
-    if (shape.values) return value === '' || shape.numbered.includes(value);
+    if (VALID_SCALARS[type]) return type === 'Struct' ? isObject(value) : !KINDS[type] || typeof value === KINDS[type];
+    if (shape.enum) return value === '' || shape.enum.includes(value);
     return isObject(value) && fieldsOf(shape).every((field) => fitsField(field, value[field.name]));
   }
 
@@ -223,15 +301,18 @@ describe('any JSON', () => {
 
   test.for(RESULTS)('is read as a %s of the right types', (type) => {
     holds([anything], (value) => {
-      expect(readWire(SCHEMA_1_0, type, value, new WireNotes())).toSatisfy((read) => isOfType(type, read));
+      expect(readWire('1.0', type, value, new WireNotes())).toSatisfy((read) => isOfType(type, read));
     });
   });
 
-  test.for(RESULTS.filter((type) => SCHEMA_0_3.shapes[type]))('is read as an object for a %s of 0.3', (type) => {
-    holds([anything], (value) => {
-      expect(readWire(SCHEMA_0_3, type, value, new WireNotes())).toSatisfy(isObject);
-    });
-  });
+  test.for(RESULTS.filter((type) => SCHEMAS['0.3'].$defs[type]?.type === 'object'))(
+    'is read as an object for a %s of 0.3',
+    (type) => {
+      holds([anything], (value) => {
+        expect(readWire('0.3', type, value, new WireNotes())).toSatisfy(isObject);
+      });
+    },
+  );
 
   test('is read as a card of the right types, in either form', () => {
     const forms = fc.constantFrom({}, { protocolVersion: '0.3.0' }, { supportedInterfaces: [] });

@@ -24,7 +24,13 @@ const bare = (name: string): string => name.toUpperCase().replace(/[^A-Z]|ERROR$
 export function readDetails(details: unknown, notes: WireNotes): ErrorInfo | undefined {
   if (details === undefined || details === null) return undefined;
   const isTyped = Array.isArray(details) && details.every((detail) => isObject(detail) && asText(detail['@type']));
-  notes.hold('error-shape', isTyped, 'error details to be a list of objects with @type', quote(details));
+  notes.hold(
+    'error-shape',
+    isTyped,
+    'error details to be a list of objects with @type',
+    quote(details),
+    'error.details',
+  );
 
   const infos = [details]
     .flat()
@@ -39,9 +45,9 @@ export function readDetails(details: unknown, notes: WireNotes): ErrorInfo | und
   if (info?.name) {
     const { domain, '@type': type = ERROR_INFO_TYPE } = info.detail;
     const reason = reasonOf(info.name);
-    notes.hold('error-info', info.reason === reason, `the reason ${reason}`, quote(info.reason));
-    notes.hold('error-info', domain === ERROR_DOMAIN, `the domain ${ERROR_DOMAIN}`, quote(domain));
-    notes.hold('error-info', type === ERROR_INFO_TYPE, `the @type ${ERROR_INFO_TYPE}`, quote(type));
+    notes.hold('error-info', info.reason === reason, `the reason ${reason}`, quote(info.reason), 'ErrorInfo.reason');
+    notes.hold('error-info', domain === ERROR_DOMAIN, `the domain ${ERROR_DOMAIN}`, quote(domain), 'ErrorInfo.domain');
+    notes.hold('error-info', type === ERROR_INFO_TYPE, `the @type ${ERROR_INFO_TYPE}`, quote(type), 'ErrorInfo.@type');
   }
   return info;
 }

@@ -72,7 +72,7 @@ export class JsonRpcBinding implements Binding {
 
     const refusal = error === undefined || error === null ? undefined : this.#refusalOf(asObject(error), notes);
     if (refusal && asObject(error).code === undefined) refusal.description = unreadable(response, text).description;
-    notes.hold('envelope', json.jsonrpc === '2.0', '"jsonrpc": "2.0"', quote(json.jsonrpc));
+    notes.hold('envelope', json.jsonrpc === '2.0', '"jsonrpc": "2.0"', quote(json.jsonrpc), 'jsonrpc');
     const hasBoth = result !== undefined && error !== undefined;
     notes.hold('envelope', !hasBoth, 'only one of "result" and "error"', 'both');
     // These errors may be raised before the request's id has been read.
@@ -83,13 +83,20 @@ export class JsonRpcBinding implements Binding {
       echoesId,
       "the request's id in the response",
       `${json.id === undefined ? 'no id' : quote(json.id)} in place of ${quote(id.sent)}`,
+      'id',
     );
     return refusal ? { refusal } : { result };
   }
 
   #refusalOf({ code, message, data }: JsonObject, notes: WireNotes): Refusal {
-    notes.hold('error-shape', Number.isInteger(code), 'error.code to be an integer', quote(code));
-    notes.hold('error-shape', typeof message === 'string' && message !== '', 'an error.message', quote(message));
+    notes.hold('error-shape', Number.isInteger(code), 'error.code to be an integer', quote(code), 'error.code');
+    notes.hold(
+      'error-shape',
+      typeof message === 'string' && message !== '',
+      'an error.message',
+      quote(message),
+      'error.message',
+    );
     const name = ERROR_NAMES.find((candidate) => ERRORS[candidate].code === Number(code)) ?? 'Custom';
     const info = this.#dialect.hasErrorDetails ? readDetails(data, notes) : undefined;
     if (isA2AError(name) && this.#dialect.hasErrorDetails) {

@@ -80,8 +80,20 @@ function replyOf({ json, text }: Payload, call: Call, response: HttpResponse, no
   const isRouters = !refusal.named && (status === 405 || status === 501 || (status === 404 && call.httpMethod));
   if (isRouters) return { refusal };
   if (isObject(error)) {
-    notes.hold('error-shape', code === status, `error.code to be the HTTP status`, `${quote(code)} with ${status}`);
-    notes.hold('error-shape', typeof message === 'string' && message !== '', 'an error.message', quote(message));
+    notes.hold(
+      'error-shape',
+      code === status,
+      `error.code to be the HTTP status`,
+      `${quote(code)} with ${status}`,
+      'error.code',
+    );
+    notes.hold(
+      'error-shape',
+      typeof message === 'string' && message !== '',
+      'an error.message',
+      quote(message),
+      'error.message',
+    );
   } else {
     notes.broke('error-shape', 'an error as {"error": {"code", "message"}}', unreadable(response, text).description);
   }

@@ -3,8 +3,6 @@ import type { Capability } from '../protocol/operations.ts';
 import type { Version } from '../settings.ts';
 import { readWire } from '../wire/read.ts';
 import type { WireNotes } from '../wire/rules.ts';
-import { SCHEMA_0_3 } from '../wire/schema-0.3.ts';
-import { SCHEMA_1_0 } from '../wire/schema-1.0.ts';
 
 export interface DeclaredInterface {
   url: string;
@@ -55,9 +53,12 @@ function formOf(served: JsonObject): Version {
 
 export function readCard(served: JsonObject, notes: WireNotes): Card {
   const form = formOf(served);
-  const card = asObject(readWire(form === '1.0' ? SCHEMA_1_0 : SCHEMA_0_3, 'AgentCard', served, notes));
+  const card = asObject(readWire(form, 'AgentCard', served, notes));
   const capabilities = asObject(card.capabilities);
   const skills = objects(card.skills);
+  if (form === '1.0' && Array.isArray(served.skills)) {
+    notes.hold('empty-list', served.skills.length > 0, 'AgentCard.skills to be not empty', '[]');
+  }
   // Section 8.5 shows a 1.0 card with the `security` of 0.3, so either spelling binds the agent.
   const requirements = requirementsOf({ security: served.security, ...card });
   const schemes = Object.values(asObject(card.securitySchemes)).map(asObject);

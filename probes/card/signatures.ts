@@ -1,7 +1,7 @@
 import canonicalize from 'canonicalize';
 import { asObject, isObject, parseJson, type JsonObject } from '../json.ts';
-import { SCHEMA_1_0 } from '../wire/schema-1.0.ts';
-import { parseField } from '../wire/schema.ts';
+import { nameIn, ref, type Schema } from '../wire/schema.ts';
+import { SCHEMAS } from '../wire/schemas.ts';
 import type { Card } from './card.ts';
 
 type Signature = Card['signatures'][number];
@@ -22,17 +22,17 @@ const mapValues = (object: JsonObject, change: (value: unknown, key: string) => 
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
 
 /** Section 8.4.1 keeps the defaults of required and `optional` fields; section 8.4.3 keeps none. */
-function withoutDefaults(value: unknown, type: string, keepsMarked: boolean): unknown {
-  if (Array.isArray(value)) return value.map((item) => withoutDefaults(item, type, keepsMarked));
-  const shape = SCHEMA_1_0.shapes[type];
-  if (!isObject(value) || !shape || !('fields' in shape)) return value;
+function withoutDefaults(value: unknown, schema: Schema, keepsMarked: boolean): unknown {
+  const { items, additionalProperties, properties, required } = SCHEMAS['1.0'].$defs[nameIn(schema) ?? ''] ?? schema;
+  if (items && Array.isArray(value)) return value.map((item) => withoutDefaults(item, items, keepsMarked));
+  if (!isObject(value)) return value;
+  if (additionalProperties) return mapValues(value, (item) => withoutDefaults(item, additionalProperties, keepsMarked));
+  if (!properties) return value;
   return mapValues(value, (member, name) => {
-    const field = parseField(Object.hasOwn(shape.fields, name) ? (shape.fields[name] ?? '') : 'value');
-    const isMarked = field.presence !== undefined || EXPLICIT.has(name);
-    const isUnset = isDefault(member) || (field.container === '{}' && isEmptyObject(member));
-    if (isUnset) return keepsMarked && isMarked ? member : undefined;
-    const strip = (item: unknown): unknown => withoutDefaults(item, field.type, keepsMarked);
-    return field.container === '{}' ? mapValues(asObject(member), strip) : strip(member);
+    const field = (Object.hasOwn(properties, name) && properties[name]) || {};
+    const isUnset = isDefault(member) || (field.additionalProperties && isEmptyObject(member));
+    if (isUnset) return keepsMarked && (required?.includes(name) || EXPLICIT.has(name)) ? member : undefined;
+    return withoutDefaults(member, field, keepsMarked);
   });
 }
 
@@ -46,8 +46,8 @@ function withoutEmpties(value: unknown): unknown {
 
 /** The bytes that a signature may cover, under each reading of the spec. */
 function signedPayloads({ signatures, ...content }: JsonObject): string[] {
-  const marked = withoutDefaults(content, 'AgentCard', true);
-  const readings = [marked, withoutDefaults(content, 'AgentCard', false), withoutEmpties(marked)];
+  const marked = withoutDefaults(content, ref('AgentCard'), true);
+  const readings = [marked, withoutDefaults(content, ref('AgentCard'), false), withoutEmpties(marked)];
   return readings.map((reading) => canonicalize(reading) ?? '');
 }
 

@@ -2,8 +2,6 @@ import { asList, asObject, isObject, type JsonObject } from '../json.ts';
 import type { Version } from '../settings.ts';
 import { payloadKindOf, readWire } from '../wire/read.ts';
 import type { WireNotes } from '../wire/rules.ts';
-import { SCHEMA_0_3 } from '../wire/schema-0.3.ts';
-import { SCHEMA_1_0 } from '../wire/schema-1.0.ts';
 import type { ErrorName } from './errors.ts';
 import { OPERATIONS, type Operation } from './operations.ts';
 
@@ -28,7 +26,7 @@ export interface Dialect {
 const current: Dialect = {
   methodOf: (operation) => operation,
   writeParams: (_, params) => params,
-  read: (type, result, notes) => (type === 'Empty' ? result : readWire(SCHEMA_1_0, type, result, notes)),
+  read: (type, result, notes) => (type === 'Empty' ? result : readWire('1.0', type, result, notes)),
   versionHeader: { 'A2A-Version': '1.0' },
   extensionsHeader: 'A2A-Extensions',
   hasErrorDetails: true,
@@ -99,7 +97,7 @@ function legacyPushConfig({ authentication, ...config }: JsonObject): JsonObject
 }
 
 function readLegacy(type: string, result: unknown, notes: WireNotes): unknown {
-  const read = (notation: string): unknown => readWire(SCHEMA_0_3, notation, result, notes);
+  const read = (): unknown => readWire('0.3', type, result, notes);
   const flatConfig = (wrapped: unknown): JsonObject => {
     const { taskId, pushNotificationConfig } = asObject(wrapped);
     return { ...asObject(pushNotificationConfig), taskId };
@@ -107,18 +105,18 @@ function readLegacy(type: string, result: unknown, notes: WireNotes): unknown {
   switch (type) {
     case 'SendMessageResponse':
     case 'StreamResponse': {
-      const payload = asObject(read(type));
+      const payload = asObject(read());
       const kind = payloadKindOf(payload);
       return kind ? { [kind]: payload } : {};
     }
     case 'TaskPushNotificationConfig':
-      return flatConfig(read(type));
+      return flatConfig(read());
     case 'ListTaskPushNotificationConfigsResponse':
-      return { configs: asList(read('TaskPushNotificationConfig[]')).map(flatConfig) };
+      return { configs: asList(read()).map(flatConfig) };
     case 'Empty':
       notes.hold('schema', result === null, 'null as the result of a deletion', 'another value');
       return result;
     default:
-      return read(type);
+      return read();
   }
 }

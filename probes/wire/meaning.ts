@@ -12,18 +12,42 @@ export function judgeMeaning(event: StreamEvent, notes: WireNotes): void {
 }
 
 function judgeReply(message: Message, notes: WireNotes): void {
-  notes.hold('agent-messages', message.role !== 'ROLE_USER', "the agent's role on its own Message", "the user's role");
-  notes.hold('agent-messages', Boolean(message.contextId), "a contextId on the agent's Message", 'none');
+  notes.hold(
+    'agent-messages',
+    message.role !== 'ROLE_USER',
+    "the agent's role on its own Message",
+    "the user's role",
+    'Message.role',
+  );
+  notes.hold(
+    'agent-messages',
+    Boolean(message.contextId),
+    "a contextId on the agent's Message",
+    'none',
+    'Message.contextId',
+  );
 }
 
 function judgeMessageOfTask(message: Message, event: StreamEvent, notes: WireNotes): void {
   judgeIds(message, event, notes);
   if (message.role === 'ROLE_USER') {
-    notes.broke('agent-messages', "the agent's role on a status message", "the user's role", true);
+    notes.broke(
+      'agent-messages',
+      "the agent's role on a status message",
+      "the user's role",
+      true,
+      'TaskStatus.message.role',
+    );
   }
   if (message.role === 'ROLE_AGENT' && !message.contextId) {
     // The Task or update around it names the context, so no client is left without one.
-    notes.broke('agent-messages', "a contextId on the agent's status message", 'none', true);
+    notes.broke(
+      'agent-messages',
+      "a contextId on the agent's status message",
+      'none',
+      true,
+      'TaskStatus.message.contextId',
+    );
   }
 }
 
@@ -31,11 +55,23 @@ function judgeIds(message: Message, event: StreamEvent, notes: WireNotes): void 
   notes.saw('agent-messages');
   const contextId = contextIdIn(event);
   if (message.contextId && contextId && message.contextId !== contextId) {
-    notes.broke('agent-messages', "a task's messages to carry its contextId", quote(message.contextId));
+    notes.broke(
+      'agent-messages',
+      "a task's messages to carry its contextId",
+      quote(message.contextId),
+      false,
+      'Message.contextId',
+    );
   }
   // History may go back to earlier tasks of the same context.
   if (message === statusIn(event)?.message && message.taskId && message.taskId !== taskIdIn(event)) {
-    notes.broke('agent-messages', "a status message to carry its task's id", quote(message.taskId));
+    notes.broke(
+      'agent-messages',
+      "a status message to carry its task's id",
+      quote(message.taskId),
+      false,
+      'TaskStatus.message.taskId',
+    );
   }
 }
 

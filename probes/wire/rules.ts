@@ -1,22 +1,30 @@
-/** The rules that all traffic is held to as it arrives. Each has its check in specs/wire.spec.ts or specs/card.spec.ts. */
-export type WireRule =
-  | 'schema'
-  | 'empty-list'
-  | 'field-names'
-  | 'enum-names'
-  | 'timestamps'
-  | 'envelope'
-  | 'request-id'
-  | 'media-type'
-  | 'framing'
-  | 'error-shape'
-  | 'error-info'
-  | 'error-status'
-  | 'agent-messages'
-  | 'artifact-ids';
+/**
+ * The rules that all traffic is held to as it arrives, each with the field that it is about unless a finding names
+ * another. Each has its check in specs/wire.spec.ts or specs/card.spec.ts.
+ */
+const RULES = {
+  schema: 'result',
+  'empty-list': 'AgentCard.skills',
+  'field-names': 'result',
+  'enum-names': 'result',
+  timestamps: 'result',
+  envelope: 'result',
+  'request-id': 'id',
+  'media-type': 'Content-Type',
+  framing: 'data',
+  'error-shape': 'error',
+  'error-info': 'ErrorInfo',
+  'error-status': 'error.code',
+  'agent-messages': 'Message',
+  'artifact-ids': 'Task.artifacts.artifactId',
+};
+
+export type WireRule = keyof typeof RULES;
 
 export interface Finding {
   rule: WireRule;
+  /** Where the fault is, the same in every run: no index, key, value or response wrapper. `Task.status.timestamp`. */
+  field: string;
   expected: string;
   actual: string;
   tolerated: boolean;
@@ -34,11 +42,11 @@ export class WireNotes {
     this.judged.add(rule);
   }
 
-  broke(rule: WireRule, expected: string, actual: string, tolerated = false): void {
+  broke(rule: WireRule, expected: string, actual: string, tolerated = false, field = RULES[rule]): void {
     this.saw(rule);
     const alike = this.findings.filter((finding) => finding.rule === rule && finding.tolerated === tolerated);
     if (alike.length < FINDINGS_PER_RULE && !alike.some((finding) => finding.expected === expected)) {
-      this.findings.push({ rule, expected, actual, tolerated });
+      this.findings.push({ rule, field, expected, actual, tolerated });
     }
   }
 
@@ -48,8 +56,8 @@ export class WireNotes {
     this.findings.length = 0;
   }
 
-  hold(rule: WireRule, holds: boolean, expected: string, actual: string): void {
+  hold(rule: WireRule, holds: boolean, expected: string, actual: string, field?: string): void {
     if (holds) this.saw(rule);
-    else this.broke(rule, expected, actual);
+    else this.broke(rule, expected, actual, false, field);
   }
 }

@@ -1,14 +1,7 @@
 import { createHash } from 'node:crypto';
-import { isObject } from '../json.ts';
 import { LIMITS } from '../limits.ts';
-
-interface Scalar {
-  description: string;
-  accepts: (value: unknown) => boolean;
-  /** Stands in for a required value that is missing or unreadable. */
-  fallback?: unknown;
-  keep?: (value: unknown) => unknown;
-}
+import { TASK_STATES } from '../protocol/types.ts';
+import type { WireRule } from './rules.ts';
 
 const DIGEST_PREFIX = '\0sha1:';
 
@@ -24,44 +17,42 @@ export const isDigest = (text: string): boolean => text.startsWith(DIGEST_PREFIX
 const dropLargeValue = (value: unknown): unknown =>
   JSON.stringify(value).length > LIMITS.keptContentChars ? {} : value;
 
-const isString = (value: unknown): value is string => typeof value === 'string';
-/** In either alphabet, padded or not, as ProtoJSON allows. One character left over holds no whole byte. */
-const isBase64 = (value: string): boolean =>
-  !/[^\w+/=-]|=[^=]/.test(value) && (value.includes('=') ? value.indexOf('=') : value.length) % 4 !== 1;
-const text = { description: 'a string', accepts: isString, fallback: '' };
+const bareEnumName = (name: string): string => name.toUpperCase().replace(/^(TASK_STATE|ROLE)_|[_-]|(?<=L)L/g, '');
 
-export const SCALARS: Record<string, Scalar | undefined> = {
-  string: text,
-  content: { ...text, keep: digestLargeText },
-  bytes: {
-    description: 'base64',
-    accepts: (value) => isString(value) && isBase64(value),
-    keep: digestLargeText,
-  },
-  bool: { description: 'true or false', accepts: (value) => typeof value === 'boolean' },
-  int: { description: 'an integer', accepts: Number.isInteger, fallback: NaN },
-  struct: { description: 'an object', accepts: isObject, keep: dropLargeValue },
-  value: { description: 'a JSON value', accepts: () => true, keep: dropLargeValue },
-  keyLocation: {
-    description: '"header", "query" or "cookie"',
-    accepts: (value) => value === 'header' || value === 'query' || value === 'cookie',
-  },
-  scopeMap: {
-    description: 'an object that maps scheme names to lists of scopes',
-    accepts: (value) =>
-      isObject(value) && Object.values(value).every((scopes) => Array.isArray(scopes) && scopes.every(isString)),
-  },
-};
+/** Reads any spelling of a name as that of 1.0. */
+function enumOf(names: readonly string[]): Scalar {
+  const byBareName = new Map(names.map((name) => [bareEnumName(name), name]));
+  const keep = (value: unknown): unknown =>
+    typeof value === 'string' ? byBareName.get(bareEnumName(value)) : undefined;
+  return { rule: 'enum-names', keep, mend: keep, fallback: '' };
+}
 
-const DATE_AND_TIME = String.raw`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d`;
+const readableTime = (value: unknown): unknown =>
+  typeof value === 'string' && !Number.isNaN(Date.parse(value)) ? value : undefined;
 
-export const TIME_FORMATS: Record<string, { description: string; pattern: RegExp } | undefined> = {
-  timestamp: {
-    description: 'an ISO 8601 time in UTC that ends in Z',
-    pattern: new RegExp(String.raw`${DATE_AND_TIME}(\.\d{1,9})?Z$`),
-  },
-  datetime: {
-    description: 'an ISO 8601 date and time',
-    pattern: new RegExp(String.raw`${DATE_AND_TIME}(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?$`),
+interface Scalar {
+  /** The rule that an invalid value breaks, if it has one of its own. */
+  rule?: WireRule;
+  /** What is kept of a valid value, and what an invalid one clearly means. */
+  keep: (value: unknown) => unknown;
+  mend?: (value: unknown) => unknown;
+  /** Stands in for a required value that is missing or unreadable. */
+  fallback?: unknown;
+}
+
+/** How the schemas' scalar definitions are read. */
+export const SCALAR_READERS: Record<string, Scalar | undefined> = {
+  Content: { keep: digestLargeText, fallback: '' },
+  Bytes: { keep: digestLargeText },
+  Struct: { keep: dropLargeValue },
+  Value: { keep: dropLargeValue },
+  Integer: { keep: Number, fallback: NaN },
+  TaskState: enumOf(TASK_STATES),
+  Role: enumOf(['ROLE_USER', 'ROLE_AGENT']),
+  Timestamp: {
+    rule: 'timestamps',
+    keep: readableTime,
+    mend: (value) =>
+      typeof value === 'string' && /T.*\+00:00$/.test(value) ? readableTime(value.replace('+00:00', 'Z')) : undefined,
   },
 };

@@ -1,169 +1,172 @@
-import { message, oneOf, type Schema, type Shape } from './schema.ts';
+import {
+  boolean,
+  content,
+  DATE_AND_TIME,
+  keyLocation,
+  listOf,
+  mapOf,
+  message,
+  nonEmpty,
+  nonEmptyListOf,
+  oneOf,
+  ref,
+  SCALARS,
+  string,
+  strings,
+  struct,
+  type Fields,
+  type Schema,
+} from './schema.ts';
 
 /** The names in the order of their numbers, from 1. The zero value means "not set", so it is no valid value. */
-const protoEnum = (prefix: string, names: string[]): Shape => {
-  const numbered = names.map((name) => prefix + name);
-  return { values: Object.fromEntries(numbered.map((name) => [name, name])), numbered };
-};
+const protoEnum = (prefix: string, names: string[]): Schema => ({ enum: names.map((name) => prefix + name) });
 
-const flow = { refreshUrl: 'string', scopes: 'string{}!' };
-const deprecatedFlow = { refreshUrl: 'string', scopes: 'string{}' };
+/** Appendix A.2 asks servers to send only the current form. */
+const former: Schema = { deprecated: true };
+const common = { metadata: struct, kind: former };
+const scopes = mapOf(string);
+const securityRequirements = listOf(ref('SecurityRequirement'));
 
 /** What a server sends in A2A 1.0. */
-export const SCHEMA_1_0: Schema = {
-  protoJson: true,
-  shapes: {
-    TaskState: protoEnum('TASK_STATE_', [
-      'SUBMITTED',
-      'WORKING',
-      'COMPLETED',
-      'FAILED',
-      'CANCELED',
-      'INPUT_REQUIRED',
-      'REJECTED',
-      'AUTH_REQUIRED',
-    ]),
-    Role: protoEnum('ROLE_', ['USER', 'AGENT']),
-    Part: oneOf(
-      { text: 'content', raw: 'bytes', url: 'content', data: 'value' },
-      { metadata: 'struct', filename: 'string', mediaType: 'string' },
-    ),
-    Message: message({
-      messageId: 'string+',
-      contextId: 'string',
-      taskId: 'string',
-      role: 'Role!',
-      parts: 'Part[]+',
-      metadata: 'struct',
-      extensions: 'string[]',
-      referenceTaskIds: 'string[]',
-    }),
-    Artifact: message({
-      artifactId: 'string+',
-      name: 'string',
-      description: 'content',
-      parts: 'Part[]+',
-      metadata: 'struct',
-      extensions: 'string[]',
-    }),
-    TaskStatus: message({ state: 'TaskState!', message: 'Message', timestamp: 'timestamp' }),
-    Task: message({
-      id: 'string+',
-      contextId: 'string',
-      status: 'TaskStatus!',
-      artifacts: 'Artifact[]',
-      history: 'Message[]',
-      metadata: 'struct',
-    }),
-    TaskStatusUpdateEvent: message({
-      taskId: 'string+',
-      contextId: 'string+',
-      status: 'TaskStatus!',
-      metadata: 'struct',
-    }),
-    TaskArtifactUpdateEvent: message({
-      taskId: 'string+',
-      contextId: 'string+',
-      artifact: 'Artifact!',
-      append: 'bool',
-      lastChunk: 'bool',
-      metadata: 'struct',
-    }),
-    SendMessageResponse: oneOf({ task: 'Task', message: 'Message' }),
-    StreamResponse: oneOf({
-      task: 'Task',
-      message: 'Message',
-      statusUpdate: 'TaskStatusUpdateEvent',
-      artifactUpdate: 'TaskArtifactUpdateEvent',
-    }),
-    ListTasksResponse: message({ tasks: 'Task[]!', nextPageToken: 'string!', pageSize: 'int!', totalSize: 'int!' }),
-
-    AuthenticationInfo: message({ scheme: 'string+', credentials: 'string' }),
-    TaskPushNotificationConfig: message({
-      tenant: 'string',
-      id: 'string',
-      taskId: 'string',
-      url: 'string+',
-      token: 'string',
-      authentication: 'AuthenticationInfo',
-    }),
-    ListTaskPushNotificationConfigsResponse: message({
-      configs: 'TaskPushNotificationConfig[]',
-      nextPageToken: 'string',
-    }),
-
-    AgentCard: message({
-      name: 'string+',
-      description: 'string!',
-      supportedInterfaces: 'AgentInterface[]+',
-      provider: 'AgentProvider',
-      version: 'string+',
-      documentationUrl: 'string',
-      capabilities: 'AgentCapabilities!',
-      securitySchemes: 'SecurityScheme{}',
-      securityRequirements: 'SecurityRequirement[]',
-      defaultInputModes: 'string[]+',
-      defaultOutputModes: 'string[]+',
-      skills: 'AgentSkill[]~',
-      signatures: 'AgentCardSignature[]',
-      iconUrl: 'string',
-    }),
-    AgentInterface: message({
-      url: 'string+',
-      protocolBinding: 'string+',
-      tenant: 'string',
-      protocolVersion: 'string+',
-    }),
-    AgentProvider: message({ url: 'string+', organization: 'string+' }),
-    AgentCapabilities: message({
-      streaming: 'bool',
-      pushNotifications: 'bool',
-      extensions: 'AgentExtension[]',
-      extendedAgentCard: 'bool',
-    }),
-    AgentExtension: message({ uri: 'string', description: 'string', required: 'bool', params: 'struct' }),
-    AgentSkill: message({
-      id: 'string+',
-      name: 'string+',
-      description: 'string!',
-      tags: 'string[]+',
-      examples: 'string[]',
-      inputModes: 'string[]',
-      outputModes: 'string[]',
-      securityRequirements: 'SecurityRequirement[]',
-    }),
-    AgentCardSignature: message({ protected: 'string+', signature: 'string+', header: 'struct' }),
-
-    StringList: message({ list: 'string[]' }),
-    SecurityRequirement: message({ schemes: 'StringList{}' }),
-    SecurityScheme: oneOf({
-      apiKeySecurityScheme: 'APIKeySecurityScheme',
-      httpAuthSecurityScheme: 'HTTPAuthSecurityScheme',
-      oauth2SecurityScheme: 'OAuth2SecurityScheme',
-      openIdConnectSecurityScheme: 'OpenIdConnectSecurityScheme',
-      mtlsSecurityScheme: 'MutualTlsSecurityScheme',
-    }),
-    APIKeySecurityScheme: message({ description: 'string', location: 'keyLocation!', name: 'string+' }),
-    HTTPAuthSecurityScheme: message({ description: 'string', scheme: 'string+', bearerFormat: 'string' }),
-    OAuth2SecurityScheme: message({ description: 'string', flows: 'OAuthFlows!', oauth2MetadataUrl: 'string' }),
-    OpenIdConnectSecurityScheme: message({ description: 'string', openIdConnectUrl: 'string+' }),
-    MutualTlsSecurityScheme: message({ description: 'string' }),
-    OAuthFlows: oneOf({
-      authorizationCode: 'AuthorizationCodeOAuthFlow',
-      clientCredentials: 'ClientCredentialsOAuthFlow',
-      implicit: 'ImplicitOAuthFlow',
-      password: 'PasswordOAuthFlow',
-      deviceCode: 'DeviceCodeOAuthFlow',
-    }),
-    AuthorizationCodeOAuthFlow: message({
-      authorizationUrl: 'string+',
-      tokenUrl: 'string+',
-      pkceRequired: 'bool',
-      ...flow,
-    }),
-    ClientCredentialsOAuthFlow: message({ tokenUrl: 'string+', ...flow }),
-    DeviceCodeOAuthFlow: message({ deviceAuthorizationUrl: 'string+', tokenUrl: 'string+', ...flow }),
-    ImplicitOAuthFlow: message({ authorizationUrl: 'string', ...deprecatedFlow }),
-    PasswordOAuthFlow: message({ tokenUrl: 'string', ...deprecatedFlow }),
+export const SCHEMA_1_0 = {
+  ...SCALARS,
+  Value: {},
+  Integer: { title: 'an integer', type: ['integer', 'string'], pattern: String.raw`^-?\d+$` },
+  Timestamp: {
+    title: 'an ISO 8601 time in UTC that ends in Z',
+    type: 'string',
+    format: 'date-time',
+    pattern: String.raw`${DATE_AND_TIME}(\.\d{1,9})?Z$`,
   },
-};
+  TaskState: protoEnum('TASK_STATE_', [
+    'SUBMITTED',
+    'WORKING',
+    'COMPLETED',
+    'FAILED',
+    'CANCELED',
+    'INPUT_REQUIRED',
+    'REJECTED',
+    'AUTH_REQUIRED',
+  ]),
+  Role: protoEnum('ROLE_', ['USER', 'AGENT']),
+
+  Part: oneOf(
+    { text: content, raw: ref('Bytes'), url: content, data: ref('Value') },
+    { filename: string, mediaType: string, ...common },
+  ),
+  Message: message(
+    { messageId: nonEmpty, role: ref('Role'), parts: nonEmptyListOf(ref('Part')) },
+    { contextId: string, taskId: string, extensions: strings, referenceTaskIds: strings, ...common },
+  ),
+  Artifact: message(
+    { artifactId: nonEmpty, parts: nonEmptyListOf(ref('Part')) },
+    { name: string, description: content, extensions: strings, metadata: struct },
+  ),
+  TaskStatus: message({ state: ref('TaskState') }, { message: ref('Message'), timestamp: ref('Timestamp') }),
+  Task: message(
+    { id: nonEmpty, status: ref('TaskStatus') },
+    { contextId: string, artifacts: listOf(ref('Artifact')), history: listOf(ref('Message')), ...common },
+  ),
+  TaskStatusUpdateEvent: message(
+    { taskId: nonEmpty, contextId: nonEmpty, status: ref('TaskStatus') },
+    { ...common, final: former },
+  ),
+  TaskArtifactUpdateEvent: message(
+    { taskId: nonEmpty, contextId: nonEmpty, artifact: ref('Artifact') },
+    { append: boolean, lastChunk: boolean, ...common },
+  ),
+  SendMessageResponse: oneOf({ task: ref('Task'), message: ref('Message') }),
+  StreamResponse: oneOf({
+    task: ref('Task'),
+    message: ref('Message'),
+    statusUpdate: ref('TaskStatusUpdateEvent'),
+    artifactUpdate: ref('TaskArtifactUpdateEvent'),
+  }),
+  ListTasksResponse: message({
+    tasks: listOf(ref('Task')),
+    nextPageToken: string,
+    pageSize: ref('Integer'),
+    totalSize: ref('Integer'),
+  }),
+
+  AuthenticationInfo: message({ scheme: nonEmpty }, { credentials: string }),
+  TaskPushNotificationConfig: message(
+    { url: nonEmpty },
+    { tenant: string, id: string, taskId: string, token: string, authentication: ref('AuthenticationInfo') },
+  ),
+  ListTaskPushNotificationConfigsResponse: message(
+    {},
+    { configs: listOf(ref('TaskPushNotificationConfig')), nextPageToken: string },
+  ),
+
+  AgentCard: message(
+    {
+      name: nonEmpty,
+      description: string,
+      supportedInterfaces: nonEmptyListOf(ref('AgentInterface')),
+      version: nonEmpty,
+      capabilities: ref('AgentCapabilities'),
+      defaultInputModes: nonEmptyListOf(string),
+      defaultOutputModes: nonEmptyListOf(string),
+      skills: listOf(ref('AgentSkill')),
+    },
+    {
+      provider: ref('AgentProvider'),
+      documentationUrl: string,
+      securitySchemes: mapOf(ref('SecurityScheme')),
+      securityRequirements,
+      signatures: listOf(ref('AgentCardSignature')),
+      iconUrl: string,
+    },
+  ),
+  AgentInterface: message({ url: nonEmpty, protocolBinding: nonEmpty, protocolVersion: nonEmpty }, { tenant: string }),
+  AgentProvider: message({ url: nonEmpty, organization: nonEmpty }),
+  AgentCapabilities: message(
+    {},
+    {
+      streaming: boolean,
+      pushNotifications: boolean,
+      extensions: listOf(ref('AgentExtension')),
+      extendedAgentCard: boolean,
+    },
+  ),
+  AgentExtension: message({}, { uri: string, description: string, required: boolean, params: struct }),
+  AgentSkill: message(
+    { id: nonEmpty, name: nonEmpty, description: string, tags: nonEmptyListOf(string) },
+    { examples: strings, inputModes: strings, outputModes: strings, securityRequirements },
+  ),
+  AgentCardSignature: message({ protected: nonEmpty, signature: nonEmpty }, { header: struct }),
+
+  StringList: message({}, { list: strings }),
+  SecurityRequirement: message({}, { schemes: mapOf(ref('StringList')) }),
+  SecurityScheme: oneOf({
+    apiKeySecurityScheme: ref('APIKeySecurityScheme'),
+    httpAuthSecurityScheme: ref('HTTPAuthSecurityScheme'),
+    oauth2SecurityScheme: ref('OAuth2SecurityScheme'),
+    openIdConnectSecurityScheme: ref('OpenIdConnectSecurityScheme'),
+    mtlsSecurityScheme: ref('MutualTlsSecurityScheme'),
+  }),
+  APIKeySecurityScheme: message({ location: keyLocation, name: nonEmpty }, { description: string }),
+  HTTPAuthSecurityScheme: message({ scheme: nonEmpty }, { description: string, bearerFormat: string }),
+  OAuth2SecurityScheme: message({ flows: ref('OAuthFlows') }, { description: string, oauth2MetadataUrl: string }),
+  OpenIdConnectSecurityScheme: message({ openIdConnectUrl: nonEmpty }, { description: string }),
+  MutualTlsSecurityScheme: message({}, { description: string }),
+  OAuthFlows: oneOf({
+    authorizationCode: ref('AuthorizationCodeOAuthFlow'),
+    clientCredentials: ref('ClientCredentialsOAuthFlow'),
+    implicit: ref('ImplicitOAuthFlow'),
+    password: ref('PasswordOAuthFlow'),
+    deviceCode: ref('DeviceCodeOAuthFlow'),
+  }),
+  AuthorizationCodeOAuthFlow: message(
+    { authorizationUrl: nonEmpty, tokenUrl: nonEmpty, scopes },
+    { refreshUrl: string, pkceRequired: boolean },
+  ),
+  ClientCredentialsOAuthFlow: message({ tokenUrl: nonEmpty, scopes }, { refreshUrl: string }),
+  DeviceCodeOAuthFlow: message(
+    { deviceAuthorizationUrl: nonEmpty, tokenUrl: nonEmpty, scopes },
+    { refreshUrl: string },
+  ),
+  ImplicitOAuthFlow: message({}, { authorizationUrl: string, refreshUrl: string, scopes }),
+  PasswordOAuthFlow: message({}, { tokenUrl: string, refreshUrl: string, scopes }),
+} satisfies Fields;

@@ -1,0 +1,31 @@
+import { _ } from 'ajv';
+import standalone from 'ajv/dist/standalone/index.js';
+import { build, type Plugin } from 'esbuild';
+import { createAjv, DEFINITIONS } from '../probes/wire/compile.ts';
+
+function compiledValidators(): string {
+  const ajv = createAjv({ source: true, esm: true, formats: _`fullFormats` });
+  const keys = DEFINITIONS.map(({ key }) => key);
+  return `import { fullFormats } from 'ajv-formats/dist/formats.js';
+    ${standalone.default(ajv, Object.fromEntries(keys.map((key, index) => [`check${index}`, key])))}
+    const validators = new Map([${keys.map((key, index) => `[${JSON.stringify(key)}, check${index}]`).join()}]);
+    export const validatorOf = (key) => validators.get(key);`;
+}
+
+const precompile: Plugin = {
+  name: 'precompile-validators',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /wire[\\/]validators\.ts$/ }, () => ({ contents: compiledValidators() })),
+};
+
+await build({
+  entryPoints: ['scripts/cli.ts'],
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  packages: 'external',
+  plugins: [precompile],
+});
