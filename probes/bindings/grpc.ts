@@ -5,7 +5,6 @@ import { Client, credentials, Metadata, status as Status, type StatusObject } fr
 import { EVENT_CHARS, type Exchange } from '../evidence/exchange.ts';
 import { asList, asObject, quote, sketchOf, type JsonObject } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
-import { isLoopback } from '../origins.ts';
 import { OverLimit } from '../outcomes.ts';
 import type { ErrorName } from '../protocol/errors.ts';
 import { OPERATIONS, type Operation } from '../protocol/operations.ts';
@@ -13,7 +12,9 @@ import type { ProbeSettings } from '../settings.ts';
 import type { Attempt } from '../transport/courier.ts';
 import type { Presented } from '../transport/credentials.ts';
 import { connectionMiss, RetryLater } from '../transport/failures.ts';
-import { flatHeaders, trustedRoots } from '../transport/http.ts';
+import { flatHeaders } from '../transport/http.ts';
+import { grpcRoute } from '../transport/proxy.ts';
+import { trustedRoots } from '../transport/roots.ts';
 import type { Binding, Call, Reply } from './binding.ts';
 import { describeStatus, refusalOfStatus } from './error-details.ts';
 
@@ -142,33 +143,24 @@ export class GrpcBinding implements Binding {
     const key = JSON.stringify([clientCert?.certFile, limit]);
     let client = this.#clients.get(key);
     if (!client) {
-      const { protocol, hostname, port } = this.#url;
       const pem = (text: string | undefined): Buffer | null => (text ? Buffer.from(text) : null);
       const roots = trustedRoots(this.#settings)?.join('\n');
       const security =
-        protocol === 'https:'
+        this.#url.protocol === 'https:'
           ? credentials.createSsl(pem(roots), pem(clientCert?.key), pem(clientCert?.cert))
           : credentials.createInsecure();
-      spellProxyVariablesForGrpc();
-      client = new Client(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`, security, {
+      const { target, options } = grpcRoute(this.#url);
+      client = new Client(target, security, {
         'grpc.max_receive_message_length': limit,
         'grpc.enable_retries': 0,
         'grpc.enable_channelz': 0,
         'grpc.service_config_disable_resolution': 1,
         'grpc.use_local_subchannel_pool': 1,
-        'grpc.enable_http_proxy': Number(!isLoopback(hostname)),
+        ...options,
       });
       this.#clients.set(key, client);
     }
     return client;
-  }
-}
-
-/** grpc-js has no option for a proxy, and reads the usual variables only in lower case. */
-function spellProxyVariablesForGrpc(): void {
-  for (const name of ['https_proxy', 'http_proxy', 'no_proxy']) {
-    const value = process.env[name.toUpperCase()];
-    if (value) process.env[name] ??= value;
   }
 }
 

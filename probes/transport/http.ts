@@ -1,15 +1,17 @@
 import { pipeline, type Readable } from 'node:stream';
-import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { Agent, EnvHttpProxyAgent, request, type Dispatcher } from 'undici';
+import { Agent, ProxyAgent, request, type Dispatcher } from 'undici';
 import { curlLine } from '../evidence/curl.ts';
 import { LIMITS } from '../limits.ts';
-import { isLoopback, type Origins } from '../origins.ts';
+import type { Origins } from '../origins.ts';
 import { Errored } from '../outcomes.ts';
 import type { Credentials, ProbeSettings } from '../settings.ts';
 import type { Attempt } from './courier.ts';
 import type { Presented } from './credentials.ts';
 import { connectionMiss, DOWN, Miss, RetryLater, Unsent } from './failures.ts';
+import { proxyFor } from './proxy.ts';
+import { trustedRoots } from './roots.ts';
 
 export interface HttpRequest {
   method: string;
@@ -35,8 +37,6 @@ export const flatHeaders = (headers: Record<string, unknown>): Record<string, st
 
 export const mediaTypeOf = (headers: Record<string, string>): string =>
   (headers['content-type'] ?? '').replace(/;.*/, '').trim().toLowerCase();
-
-export const trustedRoots = ({ ca }: ProbeSettings): string[] | undefined => ca && [...rootCertificates, ca.pem];
 
 /** HTTP as far as the start of a response that comes from the agent itself. */
 export class Http {
@@ -96,12 +96,13 @@ export class Http {
   async #open(outgoing: HttpRequest, credentials: Presented, signal: AbortSignal): Promise<[HttpResponse, () => void]> {
     const url = new URL(outgoing.url);
     for (const [name, value] of Object.entries(credentials.query)) url.searchParams.set(name, value);
+    const dispatcher = this.#dispatcher(url, credentials.clientCert, outgoing.freshConnection);
     try {
       const response = await request(url, {
         method: outgoing.method,
         headers: { 'user-agent': 'a2a-probe', ...outgoing.headers, ...credentials.headers },
         body: outgoing.body,
-        dispatcher: this.#dispatcher(url, credentials.clientCert, outgoing.freshConnection),
+        dispatcher,
         signal,
       });
       this.#heard.add(url.origin);
@@ -134,22 +135,23 @@ export class Http {
   }
 
   #dispatcher(url: URL, clientCert: Credentials['clientCert'], fresh = false): Dispatcher {
-    const isDirect = isLoopback(url.hostname);
-    const key = JSON.stringify([isDirect, clientCert?.certFile, fresh]);
+    const proxy = proxyFor(url);
+    const key = JSON.stringify([proxy, clientCert?.certFile, fresh]);
     let dispatcher = this.#dispatchers.get(key);
     if (!dispatcher) {
       const tls = { secureContext: this.#secureContext(clientCert) };
       // The courier's deadline is the only one.
       const options = { headersTimeout: 0, bodyTimeout: 0, pipelining: fresh ? 0 : 1, connect: tls };
-      dispatcher = isDirect
-        ? new Agent(options)
-        : new EnvHttpProxyAgent({
+      dispatcher = proxy
+        ? new ProxyAgent({
             ...options,
+            uri: proxy.href,
             requestTls: tls,
             proxyTls: { secureContext: this.#secureContext() },
             // Proxies commonly refuse a tunnel to a plain HTTP port.
             proxyTunnel: false,
-          });
+          })
+        : new Agent(options);
       this.#dispatchers.set(key, dispatcher);
     }
     return dispatcher;

@@ -1,26 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { before, instead, onWire } from '../../fixtures/dummy/edits.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { CLEAN_ENV } from '../support/cli.ts';
-import { linesOf, probeDummy, probeUrl } from '../support/probing.ts';
-import { ALL_BINDINGS, dummyFor, HTTP_ONLY, intercept, makeCertificates, recorder, runCli, serve } from './support.ts';
+import { probeDummy, probeUrl } from '../support/probing.ts';
+import { expectAllPassed, only } from './access.ts';
+import { ALL_BINDINGS, dummyFor, HTTP_ONLY, intercept, makeCertificates, recorder, serve } from './support.ts';
 
 const certificates = makeCertificates();
 afterAll(certificates.remove);
 const { ca, server, alice, bob } = certificates;
-
-/** Between them they need the owner let in, the second user let in and kept apart, and strangers refused. */
-const only = ['send.answers', 'isolation.hides-finished-task', 'auth.refuses-reads-with-missing-credential'];
-
-function expectAllPassed(findings, names = only) {
-  expect(linesOf(findings, 'failed', 'warned', 'errored', 'untested', 'skipped')).toEqual([]);
-  expect(findings.diagnoses).toEqual([]);
-  expect(findings.checks).toHaveLength(names.length * ALL_BINDINGS.length);
-}
 
 const secretOf = (user: string) => `${user}+S3cret/k'ey$=`;
 const userWith = (secret) => ['alice', 'bob'].find((user) => secretOf(user) === secret);
@@ -255,65 +246,6 @@ describe('a card that needs credentials', () => {
     expectAllPassed(await probeUrl(url, { only, ...users }));
     const { diagnoses } = await probeUrl(url, { only, owner: client('alice', {}) });
     expect(diagnoses).toEqual([expect.stringContaining('CONFORMANCE_OAUTH_TOKEN_URL')]);
-  });
-});
-
-describe.concurrent('the proxy variables', () => {
-  /** The only thing that resolves agent.invalid. It leads to loopback and nowhere else. */
-  async function proxy(context) {
-    const tunnels = [];
-    const { server: listener, url, requests } = await serve(context, (_, response) => response.writeHead(403).end());
-    listener.on('connect', (request, client) => {
-      client.on('error', () => undefined);
-      if (request.headers['proxy-authorization'] !== `Basic ${btoa('me:pass')}`) {
-        return client.end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n');
-      }
-      tunnels.push(request.url);
-      const agent = connect(Number(request.url.split(':')[1]), '127.0.0.1', () => {
-        client.write('HTTP/1.1 200 OK\r\n\r\n');
-        client.pipe(agent).pipe(client);
-      });
-      agent.on('error', () => client.destroy());
-    });
-    return { tunnels, requests, anonymousUrl: url, url: url.replace('//', '//me:pass@') };
-  }
-
-  const renamed = (url: string) => url.replace('127.0.0.1', 'agent.invalid');
-  const behindName: Modifier = {
-    config: { tls: server },
-    card: ({ supportedInterfaces }) => supportedInterfaces.forEach((face) => (face.url = renamed(face.url))),
-  };
-  const args = ['--only', 'send.answers', '--ca-cert', ca.file];
-
-  test.for(['HTTPS_PROXY', 'https_proxy'])('%s carries all three bindings', async (name, context) => {
-    const [{ url, tunnels }, dummy] = await Promise.all([proxy(context), dummyFor(context, [behindName])]);
-    const { report } = await runCli(context, renamed(dummy.url), args, { [name]: url });
-    expectAllPassed(report, ['send.answers']);
-    expect(new Set(tunnels)).toEqual(new Set(report.interfaces.map((face) => new URL(face.url).host)));
-  });
-
-  test('HTTP_PROXY gets plain requests and no tunnel', async (context) => {
-    const { url, requests } = await proxy(context);
-    await runCli(context, 'http://agent.invalid', ['--only', 'card.served'], { HTTP_PROXY: url });
-    expect(requests[0].url).toBe('http://agent.invalid/.well-known/agent-card.json');
-  });
-
-  test('a proxy that refuses is named', async (context) => {
-    const { anonymousUrl } = await proxy(context);
-    const { report } = await runCli(context, 'https://agent.invalid', args, { HTTPS_PROXY: anonymousUrl });
-    expect(report.diagnoses).toEqual([expect.stringContaining('refused by the proxy')]);
-  });
-
-  test('NO_PROXY and loopback go around it', async (context) => {
-    const [{ url, tunnels }, dummy] = await Promise.all([
-      proxy(context),
-      dummyFor(context, [{ config: { tls: server } }]),
-    ]);
-    const excepted = await runCli(context, renamed(dummy.url), args, { HTTPS_PROXY: url, NO_PROXY: 'agent.invalid' });
-    expect(excepted.report.diagnoses).toEqual([expect.stringContaining('not a host that this machine can resolve')]);
-    const local = await runCli(context, dummy.url, args, { HTTPS_PROXY: url });
-    expect(local.exitCode).toBe(0);
-    expect(tunnels).toEqual([]);
   });
 });
 
