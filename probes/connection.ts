@@ -11,7 +11,6 @@ import { Courier, type Trip } from './transport/courier.ts';
 import { noCredentials, Wallet } from './transport/credentials.ts';
 import { Http, type HttpRequest, type HttpResponse } from './transport/http.ts';
 import { Line } from './transport/line.ts';
-import { OAuthTokens } from './transport/oauth.ts';
 import { dropBulk } from './wire/bulk.ts';
 
 export interface ConnectionOptions {
@@ -57,7 +56,7 @@ export class Connection {
     this.courier = new Courier(settings, this.footprint, onExchange);
     this.http = new Http(settings, this.origins);
     const { http, origins } = this;
-    this.wallet = new Wallet(settings, new OAuthTokens({ http, origins, redactor, ...settings }));
+    this.wallet = new Wallet(settings, { http, origins, redactor });
     this.cardLine = this.newLine();
 
     const stop = (): void => this.#stop(new Errored(messageOf(signal.reason)));
@@ -121,6 +120,7 @@ export class Connection {
   /** Hangs up on whatever is still open. */
   async close(): Promise<void> {
     this.#stop(new Errored('The run is over.'));
+    this.wallet.close();
     await this.http.close();
   }
 

@@ -4,6 +4,42 @@ export type BindingName = (typeof BINDINGS)[number];
 export const VERSIONS = ['1.0', '0.3'] as const;
 export type Version = (typeof VERSIONS)[number];
 
+export const OAUTH_AUTH_METHODS = ['client_secret_basic', 'client_secret_post'] as const;
+
+/** A client of the client credentials grant. It has a secret or a private key. */
+export interface OAuthClient {
+  clientId: string;
+  clientSecret?: string;
+  authMethod?: (typeof OAUTH_AUTH_METHODS)[number];
+  /** PKCS #8, and the JWS header that tells the provider which key it is. */
+  privateKey?: { pem: string; header: { alg: string } & Record<string, string> };
+  tokenUrl?: string;
+  issuer?: string;
+  scope?: string;
+  audience?: string;
+  resources?: string[];
+}
+
+/** A shell command that prints a credential. */
+export interface CredentialCommand {
+  line: string;
+  cwd: string;
+}
+
+export interface AwsKeys {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+/** AWS Signature Version 4, with keys or with a command that prints them. */
+export interface AwsSigning {
+  region: string;
+  service: string;
+  keys?: AwsKeys;
+  command?: CredentialCommand;
+}
+
 /** One user's credentials. Every kind that is set is sent. */
 export interface Credentials {
   authToken?: string;
@@ -11,9 +47,13 @@ export interface Credentials {
   /** `user:password` */
   basicAuth?: string;
   headers?: Record<string, string>;
-  oauth?: { clientId: string; clientSecret: string; tokenUrl?: string; scope?: string };
+  oauth?: OAuthClient;
+  tokenCommand?: CredentialCommand;
+  aws?: AwsSigning;
   /** PEM text, and the files that it came from, for curl lines. */
   clientCert?: { cert: string; key: string; certFile: string; keyFile: string };
+  /** The header by which a platform keeps a user's calls on one instance of the agent. It lets nobody in. */
+  sessionHeader?: string;
 }
 
 /** What the probes need to know, resolved and validated. */

@@ -8,6 +8,9 @@ const SHORTEST_FRAGMENT = 6;
 /** Where text was cut, perhaps in the middle of an escape, the rest of a secret need not follow. */
 const AT_CUT = String.raw`(?:[%&\\\ufffd][%#;\\\w]{0,24})?(?=${CUT})`;
 
+/** Each signed request has its own, too many to list, and for some minutes it lets anyone repeat that request. */
+const AWS_SIGNATURE = /(?<=Signature(?:=|%3d|\\u003d|&#x3d;|&#61;))[\da-f]{16,64}/gi;
+
 const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 const HTML_NAMES: Record<string, string | undefined> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot', "'": 'apos' };
 
@@ -71,7 +74,7 @@ export class Redactor {
   text(text: string): string {
     return this.#patterns.reduce(
       (rest, { opening, whole }) => (opening.test(rest) ? rest.replace(whole, REDACTED) : rest),
-      text,
+      text.replace(AWS_SIGNATURE, REDACTED),
     );
   }
 
@@ -108,13 +111,14 @@ function patternsFor(form: string): Pattern[] {
 
 export function redactorFor({ owner, other }: Pick<ProbeSettings, 'owner' | 'other'>): Redactor {
   const redactor = new Redactor();
-  for (const { authToken, apiKey, basicAuth, headers = {}, oauth } of [owner ?? {}, other ?? {}]) {
+  for (const { authToken, apiKey, basicAuth, headers = {}, oauth, aws } of [owner ?? {}, other ?? {}]) {
     const password = basicAuth?.slice(basicAuth.indexOf(':') + 1);
     // A short value under a plain name, such as `X-Env: staging`, is no secret and would blot out ordinary words.
     const headerSecrets = Object.entries(headers)
       .filter(([name, value]) => value.length >= 12 || /auth|token|key|secret|pass|cookie|session/i.test(name))
       .flatMap(([, value]) => [value, ...value.split(/[ ;=]+/).filter((word) => word.length >= 8)]);
-    for (const secret of [authToken, apiKey, basicAuth, password, oauth?.clientSecret, ...headerSecrets]) {
+    const awsKeys = [aws?.keys?.accessKeyId, aws?.keys?.secretAccessKey, aws?.keys?.sessionToken];
+    for (const secret of [authToken, apiKey, basicAuth, password, oauth?.clientSecret, ...awsKeys, ...headerSecrets]) {
       redactor.add(secret);
     }
   }

@@ -8,7 +8,7 @@ import type { Origins } from '../origins.ts';
 import { Errored } from '../outcomes.ts';
 import type { Credentials, ProbeSettings } from '../settings.ts';
 import type { Attempt } from './courier.ts';
-import type { Presented } from './credentials.ts';
+import type { Presented } from './presented.ts';
 import { connectionMiss, DOWN, Miss, RetryLater, Unsent } from './failures.ts';
 import { proxyFor } from './proxy.ts';
 import { trustedRoots } from './roots.ts';
@@ -96,11 +96,12 @@ export class Http {
   async #open(outgoing: HttpRequest, credentials: Presented, signal: AbortSignal): Promise<[HttpResponse, () => void]> {
     const url = new URL(outgoing.url);
     for (const [name, value] of Object.entries(credentials.query)) url.searchParams.set(name, value);
+    const signature = await credentials.sign?.({ ...outgoing, url });
     const dispatcher = this.#dispatcher(url, credentials.clientCert, outgoing.freshConnection);
     try {
       const response = await request(url, {
         method: outgoing.method,
-        headers: { 'user-agent': 'a2a-probe', ...outgoing.headers, ...credentials.headers },
+        headers: { 'user-agent': 'a2a-probe', ...outgoing.headers, ...credentials.headers, ...signature },
         body: outgoing.body,
         dispatcher,
         signal,

@@ -4,6 +4,7 @@ import { redactorFor } from '../../probes/evidence/redactor.ts';
 import { Skipped, Untested } from '../../probes/outcomes.ts';
 import type { ProbeSettings } from '../../probes/settings.ts';
 import { survey, type Survey } from '../../probes/survey.ts';
+import { tokenSourceOf } from '../../probes/transport/oauth-card.ts';
 import { counted, plainText } from '../../reports/text.ts';
 import { checks as allChecks } from '../../specs/index.ts';
 import { LaunchError } from '../launch.ts';
@@ -65,7 +66,9 @@ function describe(
 ): string[] {
   const { card } = discovery ?? {};
   const { sutUrl, owner, other, webhook, jwksUrl } = settings;
-  const tokenUrls = [owner, other].map((user) => user?.oauth && (user.oauth.tokenUrl ?? card?.tokenUrl));
+  const tokenUrls = [owner, other]
+    .map((user) => user?.oauth && tokenSourceOf(user.oauth, card))
+    .map((source) => source?.tokenUrl ?? source?.metadataUrl);
   const urls = [sutUrl, ...faces.map(({ url }) => url?.href), ...tokenUrls, webhook?.publicUrl, jwksUrl];
   const origins = new Set(urls.flatMap((url) => URL.parse(url ?? '')?.origin ?? []));
   const running = entries.filter(({ gap, face }) => !gap && !face?.obstacle);

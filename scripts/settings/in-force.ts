@@ -3,7 +3,7 @@ import { UsageError } from '../../reports/usage-error.ts';
 import { type Context, pick } from './context.ts';
 import { candidatesFor, type Choice } from './selection.ts';
 import { beats, fromTable, type Given, parseGiven, valueOf } from './sources.ts';
-import { CREDENTIAL_KEYS } from './credential-table.ts';
+import { AUTHORIZATIONS, CREDENTIAL_KEYS } from './credential-table.ts';
 import { type Key, KEYS, type Values, variableOf } from './table.ts';
 
 /** The settings of one target, after precedence. */
@@ -31,7 +31,7 @@ function settleNoAuth(givens: Map<Key, Given>): void {
 /** The dummy agent's tokens give way to any other use of the Authorization header. */
 function dropDisplacedTokens(givens: Map<Key, Given>): void {
   for (const user of ['', 'other_'] as const) {
-    const isDisplaced = givens.has(`${user}basic_auth`) || givens.has(`${user}oauth_client_id`);
+    const isDisplaced = AUTHORIZATIONS.some((key) => key !== 'auth_token' && givens.has(`${user}${key}`));
     if (isDisplaced && givens.get(`${user}auth_token`)?.source === 'dummy') givens.delete(`${user}auth_token`);
   }
 }

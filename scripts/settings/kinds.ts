@@ -145,6 +145,12 @@ export const tokenUrl = scalar('url', STRING, (value) => {
   throw new BadValue('must be https unless it is on loopback, because the client secret goes there');
 });
 
+/** Kept as written, since a provider compares its own name letter by letter. */
+export const issuerUrl = scalar('url', STRING, (value, directory) => {
+  tokenUrl.parse(value, directory);
+  return value;
+});
+
 export const listenAddress = scalar('[host:]port', { type: ['string', 'integer'] }, (value) => {
   const [, ipv6, name, digits] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d+)$/i.exec(value) ?? [];
   if (!(Number(digits) >= 1 && Number(digits) <= MAX_PORT)) {
@@ -166,6 +172,19 @@ function withoutControls(value: string): string {
 export const apiKey = scalar('key', STRING, fitForHeader);
 export const bearerToken = scalar('token', STRING, (value) => fitForHeader(value.replace(/^Bearer +/i, '')));
 export const oneLine = (placeholder: string): Kind<string> => scalar(placeholder, STRING, withoutControls);
+
+export const awsKey = scalar('key', STRING, (value) => {
+  if (/^[!-~]+$/.test(value)) return value;
+  throw new BadValue('holds a space, a control character or a non-ASCII character, which no AWS key does');
+});
+
+export const awsName = (placeholder: string): Kind<string> =>
+  scalar(placeholder, STRING, (value) => {
+    if (/^[a-z\d-]+$/i.test(value)) return value.toLowerCase();
+    throw new BadValue(
+      `must be the code of an AWS ${placeholder}, in letters, digits and hyphens, not ${quoted(value)}`,
+    );
+  });
 
 export const userAndPassword = scalar('user:password', STRING, (value) => {
   if (!value.includes(':')) throw new BadValue('must be user:password, not yet encoded');

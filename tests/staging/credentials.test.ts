@@ -27,8 +27,10 @@ async function authorizationServer(context, { lifeSeconds = 3600 } = {}) {
   const scopes = [];
   const { url, requests } = await serve(context, async (request, response) => {
     const form = new URLSearchParams(await text(request));
-    const [id, secret] = atob(request.headers.authorization.slice('Basic '.length)).split(':').map(decodeURIComponent);
-    if (userWith(secret) !== id || form.get('grant_type') !== 'client_credentials') {
+    const [id, secret] = fromBasic(request.headers.authorization ?? '')
+      .split(':')
+      .map(decodeURIComponent);
+    if (!secret || userWith(secret) !== id || form.get('grant_type') !== 'client_credentials') {
       return response.writeHead(401).end('{"error": "invalid_client"}');
     }
     const token = randomUUID();
@@ -195,12 +197,12 @@ describe('OAuth client credentials', () => {
     expect(findings).not.toContain([...tokens.keys()][0]);
   });
 
-  test('try a wrong secret once, and say so', async (context) => {
+  test('try a wrong secret once in each way, and say so', async (context) => {
     const { door, users, requests } = await authorizationServer(context);
     const owner = { oauth: { ...users.owner.oauth, clientSecret: 'not-the-secret' } };
     const { diagnoses } = await probeDummy([door], { owner });
     expect(diagnoses).toEqual([expect.stringMatching(/^No OAuth token came from .*401 with "invalid_client"/)]);
-    expect(requests).toHaveLength(1);
+    expect(requests).toHaveLength(2);
   });
 
   test('blame a silent token server and not the agent', async (context) => {
