@@ -34,8 +34,8 @@ export default defineConfig(
   layer('specs', ['fixtures', 'scripts']),
   layer('fixtures/dummy', ['specs', 'scripts']),
   {
-    // The SDK agents bring their own dependencies, so their types are not here to read.
-    files: ['tests/**', 'fixtures/sdk-agents/**', '*.js', 'vitest.config.ts'],
+    // The SDK and framework agents bring their own dependencies, so their types are not here to read.
+    files: ['tests/**', 'fixtures/*-agents/**', '*.js', 'vitest.config.ts'],
     extends: [tseslint.configs.disableTypeChecked],
   },
   {

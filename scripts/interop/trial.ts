@@ -1,24 +1,14 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shellWord } from '../../probes/evidence/curl.ts';
 import type { Report } from '../../reports/model.ts';
 import { tallyOf } from '../../reports/phrases.ts';
-import { freePort } from '../launch.ts';
-import { install, missingPrograms } from './install.ts';
+import { START_SECONDS, withAgentCommand } from './agent-command.ts';
+import { install, isOnPath } from './install.ts';
 import { runProbe, type ProbeRequest } from './probe-command.ts';
 import { checkRecords, stepRecord, type InteropRecord } from './records.ts';
 import { baselineFileOf, type Sdk } from './sdks.ts';
 
 type Settings = ProbeRequest['settings'];
-
-/** What all the agents in fixtures/sdk-agents take. */
-const AGENT_SETTINGS: Settings = {
-  auth_token: 'test-token',
-  other_auth_token: 'other-token',
-  prompt_working: 'work',
-  prompt_input_required: 'ask',
-  prompt_message: 'message',
-};
 
 export interface TrialOptions {
   workDir: string;
@@ -42,7 +32,7 @@ export const INSTALL_LOG = 'install.log';
 
 async function probeAgent(sdk: Sdk, agent: Settings, options: TrialOptions): Promise<Omit<Trial, 'sdk'>> {
   const { report, output } = await runProbe({
-    settings: { ...AGENT_SETTINGS, ...agent, only: options.only, baseline: baselineFileOf(sdk) },
+    settings: { ...sdk.settings, ...agent, only: options.only, baseline: baselineFileOf(sdk) },
     outputDir: join(options.outputDir, sdk.name),
     signal: options.signal,
   });
@@ -66,41 +56,29 @@ async function probeAgent(sdk: Sdk, agent: Settings, options: TrialOptions): Pro
   };
 }
 
-async function startSettingsOf(copy: string): Promise<Settings> {
-  // Asked for together, so that they differ.
-  const [port, grpcPort] = await Promise.all([freePort(), freePort()]);
-  return {
-    sut_url: `http://127.0.0.1:${port}`,
-    start: `cd ${shellWord(copy)} && PORT=${port} GRPC_PORT=${grpcPort} exec bash start.sh`,
-  };
-}
-
 /** Takes one SDK as far as it goes: prerequisites, install, start, probe. */
 export async function runTrial(sdk: Sdk, options: TrialOptions): Promise<Trial> {
   const { url, sdkVersion, signal } = options;
   if (url) return { sdk, ...(await probeAgent(sdk, { sut_url: url, allow_external: '1' }, options)) };
 
-  const missing = await missingPrograms(sdk);
-  if (missing.length > 0) {
-    const message = `Not on the PATH: ${missing.join(', ')}.`;
+  if (!(await isOnPath(sdk.toolchain))) {
+    const message = `Not on the PATH: ${sdk.toolchain}.`;
     return { sdk, records: [stepRecord('prerequisites', 'errored', 'missing-prerequisite', message)] };
   }
-  const records = [stepRecord('prerequisites', 'passed', 'verified', `Found ${sdk.needs.join(', ')}.`)];
+  const records = [stepRecord('prerequisites', 'passed', 'verified', `Found ${sdk.toolchain}.`)];
 
   const copy = join(options.workDir, sdk.name);
-  const logFile = join(options.outputDir, sdk.name, INSTALL_LOG);
   mkdirSync(join(options.outputDir, sdk.name), { recursive: true });
-  const installed = await install(sdk, { copy, version: sdkVersion, logFile, signal });
+  const installed = await install(sdk, { copy, version: sdkVersion, signal });
+  writeFileSync(join(options.outputDir, sdk.name, INSTALL_LOG), `${installed.log}\n`);
   if ('error' in installed) {
     return { sdk, records: [...records, stepRecord('install', 'errored', 'upstream-unavailable', installed.error)] };
   }
   const { version } = installed;
   records.push(stepRecord('install', 'passed', 'verified', `Installed ${sdk.package} ${version}.`));
 
-  if (!existsSync(join(sdk.folder, 'start.sh'))) {
-    const message = 'The SDK is served, but this project has no agent for it.';
-    return { sdk, version, records: [...records, stepRecord('start', 'skipped', 'missing-prerequisite', message)] };
-  }
-  const probed = await probeAgent(sdk, await startSettingsOf(copy), options);
+  const probed = await withAgentCommand(sdk, copy, (agent) =>
+    probeAgent(sdk, { sut_url: agent.url, start: agent.command, start_timeout: String(START_SECONDS) }, options),
+  );
   return { sdk, version, report: probed.report, records: [...records, ...probed.records] };
 }

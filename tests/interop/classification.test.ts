@@ -12,12 +12,20 @@ const baseline = { accepted: [{ check: 'send.known', reason: '§3.3.2 Runs it.' 
 const waitsFor = (name) => result('untested', { detail: `Cannot be tested until ${name} passes.` });
 
 /** An SDK whose folder holds just these files. */
-function madeUpSdk(context, files, needs = ['bash']) {
+function madeUpSdk(context, files, toolchain = 'bash') {
   const { cwd } = workspace(context);
   const folder = join(cwd, 'agent');
   mkdirSync(folder);
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  const sdk = { name: 'made-up', package: 'made-up-sdk', needs, folder };
+  const sdk = {
+    name: 'made-up',
+    package: 'made-up-sdk',
+    toolchain,
+    installer: 'install.sh',
+    cardPath: '',
+    settings: { no_auth: '1' },
+    folder,
+  };
   const options = { workDir: join(cwd, 'work'), outputDir: join(cwd, 'out'), signal: new AbortController().signal };
   return { cwd, sdk, run: (more = {}) => runTrial(sdk, { ...options, ...more }) };
 }
@@ -50,14 +58,13 @@ test('only an unknown failure, a run without judgement or no run at all keeps th
 });
 
 test.concurrent.for([
-  ['step.prerequisites', 'missing-prerequisite', 'no-such-compiler', {}, ['no-such-compiler']],
+  ['step.prerequisites', 'missing-prerequisite', 'no-such-compiler', {}, 'no-such-compiler'],
   [
     'step.install',
     'upstream-unavailable',
     'error: version 9.9 was not found',
     { 'install.sh': 'echo "error: version $SDK_VERSION was not found"; echo Try again; exit 1' },
   ],
-  ['step.start', 'missing-prerequisite', 'no agent', { 'install.sh': 'echo 1.0' }],
   [
     'step.start',
     'upstream-unavailable',
@@ -70,8 +77,8 @@ test.concurrent.for([
     'baseline',
     { 'install.sh': 'echo 1.0', 'start.sh': '', 'baseline.yaml': 'accepted: 3' },
   ],
-])('an SDK that stops at %s is not run: %s', async ([check, classification, message, files, needs], context) => {
-  const { report, records } = await madeUpSdk(context, files, needs).run({ sdkVersion: '9.9' });
+])('an SDK that stops at %s is not run: %s', async ([check, classification, message, files, toolchain], context) => {
+  const { report, records } = await madeUpSdk(context, files, toolchain).run({ sdkVersion: '9.9' });
   context.expect(report).toBeUndefined();
   context.expect(records.at(-1)).toMatchObject({ check, classification, message: expect.stringContaining(message) });
 });
