@@ -239,7 +239,7 @@ export class TokenRequest {
 
 /** Which URLs may be plain HTTP is decided with their origins, before the library sees them. */
 // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is marked so only to stand out.
-const allowHttp = (configuration: openid.Configuration): void => openid.allowInsecureRequests(configuration);
+const allowHttp: (configuration: openid.Configuration) => void = openid.allowInsecureRequests;
 
 function problemOf(error: unknown): string {
   const { attribute, body } = asObject(error instanceof openid.ClientError && error.cause);

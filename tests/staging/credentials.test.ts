@@ -6,7 +6,7 @@ import { before, instead, onWire } from '../../fixtures/dummy/edits.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { CLEAN_ENV } from '../support/cli.ts';
 import { probeDummy, probeUrl } from '../support/probing.ts';
-import { expectAllPassed, only } from './access.ts';
+import { accessChecks, admits, expectAllPassed, isCard, only } from './access.ts';
 import { ALL_BINDINGS, dummyFor, HTTP_ONLY, intercept, makeCertificates, recorder, serve } from './support.ts';
 
 const certificates = makeCertificates();
@@ -15,11 +15,9 @@ const { ca, server, alice, bob } = certificates;
 
 const secretOf = (user: string) => `${user}+S3cret/k'ey$=`;
 const userWith = (secret) => ['alice', 'bob'].find((user) => secretOf(user) === secret);
-const admits = (identify): Modifier => ({ door: (incoming) => void (incoming.user = identify(incoming.headers)) });
 const declares = (scheme): Modifier => ({ card: (card) => void (card.securitySchemes = { bearer: scheme }) });
 const keyIn = (location: string, name: string) => declares({ apiKeySecurityScheme: { location, name } });
 const apiKey = (user) => ({ apiKey: secretOf(user) });
-const isCard = ({ path }) => path.endsWith('agent-card.json');
 
 /** An authorization server whose tokens the agent takes until they expire or are revoked. */
 async function authorizationServer(context, { lifeSeconds = 3600 } = {}) {
@@ -98,8 +96,8 @@ function fromBasic(authorization: string) {
 describe('on all three bindings and for both users', () => {
   test.for(Object.keys(KINDS))('%s works', async (kind) => {
     const { agent, of } = KINDS[kind];
-    const names = [...only, 'auth.refuses-reads-with-wrong-credential'];
-    expectAllPassed(await probeDummy(agent, { only: names, ca, owner: of('alice'), other: of('bob') }), names);
+    const settings = { only: accessChecks, ca, owner: of('alice'), other: of('bob') };
+    expectAllPassed(await probeDummy(agent, settings), accessChecks);
   });
 
   test('an API key in a cookie keeps the cookies of the extra headers', async () => {
