@@ -57,7 +57,7 @@ export class Webhook extends Watched {
     const readAs = (form: Dialect) => form.read('StreamResponse', isObject(json) ? json : text, notes) as StreamEvent;
     let event = readAs(dialect);
     // An agent that serves both versions may send all its webhooks in the one form that is defined.
-    if (!dialect.definesWebhookBody && !taskIdIn(event)) event = readAs(DIALECTS['1.0']);
+    if (!dialect.definesWebhookBody && !taskIdIn(event)) event = readAs(DIALECTS['1.0'].JSONRPC);
     holdings.observe(event, notes);
     connection.keepEvent([event, exchange.request]);
     this.deliveries.push({ exchange, event });

@@ -14,6 +14,7 @@ const placesOf = (check) => {
   }));
   return (check.kinds.length > 0 ? check.kinds : once)
     .filter(({ version }) => check[version])
+    .filter(({ binding, version }) => version === '1.0' || binding === null || binding === 'JSONRPC')
     .map(({ binding, version }) => ({ binding, version, key: `${check.name} ${binding ?? '-'} ${version}` }));
 };
 

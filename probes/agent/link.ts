@@ -6,7 +6,7 @@ import type { AgentInterface } from '../card/interfaces.ts';
 import type { Connection } from '../connection.ts';
 import type { Exchange } from '../evidence/exchange.ts';
 import { NotRun } from '../outcomes.ts';
-import { DIALECTS, type Dialect } from '../protocol/dialects.ts';
+import { dialectOf, type Dialect } from '../protocol/dialects.ts';
 import { mayBe, refusesCredential, type Refusal } from '../protocol/errors.ts';
 import { isRepeatable, isStreaming, OPERATIONS } from '../protocol/operations.ts';
 import type { Attempt, Trip } from '../transport/courier.ts';
@@ -60,7 +60,7 @@ export class Link {
     this.card = card;
     this.face = face;
     this.binding = binding;
-    this.dialect = DIALECTS[face.version];
+    this.dialect = dialectOf(face);
     this.line = connection.newLine();
     this.holdings = new Holdings(connection.footprint, this.dialect, face.binding);
   }
@@ -70,10 +70,10 @@ export class Link {
     if (!url) throw new NotRun(obstacle).about(face.isElsewhere ? 'origin' : obstacle);
     const { http, settings } = connection;
     const bindings = {
-      JSONRPC: () => new JsonRpcBinding(http, url, DIALECTS[face.version]),
-      'HTTP+JSON': () => new RestBinding(http, url),
+      JSONRPC: () => new JsonRpcBinding(http, url, dialectOf(face)),
+      'HTTP+JSON': () => new RestBinding(http, url, dialectOf(face)),
       // Loaded on demand, as it takes longer than a whole run of some agents.
-      GRPC: async () => new (await import('../bindings/grpc.ts')).GrpcBinding(settings, url),
+      GRPC: async () => new (await import('../bindings/grpc.ts')).GrpcBinding(settings, url, dialectOf(face)),
     };
     return new Link(connection, card, face, await bindings[face.binding]());
   }

@@ -1,11 +1,10 @@
-import * as codecs from '@a2a-js/sdk';
 import { decodeErrorInfo, decodeStatus } from '@a2a-js/sdk/errors/grpc';
-import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Client, credentials, Metadata, status as Status, type StatusObject } from '@grpc/grpc-js';
 import { EVENT_CHARS, type Exchange } from '../evidence/exchange.ts';
-import { asList, asObject, quote, sketchOf, type JsonObject } from '../json.ts';
+import { quote, sketchOf } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
 import { OverLimit } from '../outcomes.ts';
+import type { Dialect } from '../protocol/dialects.ts';
 import type { ErrorName } from '../protocol/errors.ts';
 import { OPERATIONS, type Operation } from '../protocol/operations.ts';
 import type { ProbeSettings } from '../settings.ts';
@@ -17,52 +16,30 @@ import { grpcRoute } from '../transport/proxy.ts';
 import { trustedRoots } from '../transport/roots.ts';
 import type { Binding, Call, Reply } from './binding.ts';
 import { describeStatus, refusalOfStatus } from './error-details.ts';
-
-interface Method {
-  path: string;
-  requestSerialize(request: unknown): Buffer;
-  responseDeserialize(bytes: Buffer): unknown;
-}
-
-interface JsonCodec {
-  fromJSON(json: unknown): unknown;
-  toJSON(message: unknown): unknown;
-}
-
-const METHODS = Object.values(A2AService) as Method[];
-const JSON_CODECS = codecs as unknown as Record<string, JsonCodec | undefined>;
-
-/** On this wire a default cannot be told from a missing field, so required fields that may hold one are filled in. */
-function withDefaults(type: string, result: JsonObject): JsonObject {
-  if (type === 'ListTasksResponse') return { tasks: [], nextPageToken: '', pageSize: 0, totalSize: 0, ...result };
-  if (type !== 'AgentCard') return result;
-  for (const scheme of Object.values(asObject(result.securitySchemes))) {
-    for (const flow of Object.values(asObject(asObject(asObject(scheme).oauth2SecurityScheme).flows)))
-      asObject(flow).scopes ??= {};
-  }
-  return {
-    description: '',
-    ...result,
-    skills: asList(result.skills).map((skill) => ({ description: '', ...asObject(skill) })),
-  };
-}
+import { codecOf, type Codec } from './grpc-codecs.ts';
+import { describeLegacyError, legacyRefusal } from './legacy-errors.ts';
 
 export class GrpcBinding implements Binding {
   readonly #settings: ProbeSettings;
   readonly #url: URL;
+  readonly #dialect: Dialect;
   readonly #clients = new Map<string, Client>();
 
-  constructor(settings: ProbeSettings, url: URL) {
+  constructor(settings: ProbeSettings, url: URL, dialect: Dialect) {
+    this.#dialect = dialect;
     this.#settings = settings;
     this.#url = url;
   }
 
   async invoke(call: Call, { exchange, signal }: Attempt, onReply: (reply: Reply) => void): Promise<void> {
     const { operation, params, serviceParameters } = call;
-    const method = METHODS.find(({ path }) => path.endsWith(`/${operation}`));
-    if (!method) throw new Error(`The gRPC service has no method ${operation}.`);
+    const codec =
+      this.#dialect.version === '1.0'
+        ? codecOf(operation)
+        : (await import('./grpc-legacy-codecs.ts')).legacyCodecOf(this.#dialect.methodOf(operation) ?? operation);
+    signal.throwIfAborted();
     const headers = { ...serviceParameters, ...call.credentials.shownHeaders };
-    exchange.request = { method: 'gRPC', url: this.#url.origin + method.path, headers, body: JSON.stringify(params) };
+    exchange.request = { method: 'gRPC', url: this.#url.origin + codec.path, headers, body: JSON.stringify(params) };
     const metadata = new Metadata();
     const { query, headers: secretHeaders } = call.credentials;
     for (const [name, value] of Object.entries({ ...serviceParameters, ...query, ...secretHeaders })) {
@@ -70,11 +47,11 @@ export class GrpcBinding implements Binding {
     }
 
     // A unary call is a stream of one on the wire, so one path serves both.
-    const request = method.requestSerialize(JSON_CODECS[OPERATIONS[operation].request]?.fromJSON(params));
+    const request = codec.encode(params);
     const asIs = (bytes: Buffer): Buffer => bytes;
     const limit = params.includeArtifacts === true ? LIMITS.bodyBytes : LIMITS.grpcBytes;
     const stream = this.#client(call.credentials, limit).makeServerStreamRequest(
-      method.path,
+      codec.path,
       asIs,
       asIs,
       request,
@@ -94,7 +71,7 @@ export class GrpcBinding implements Binding {
             totalBytes += bytes.length;
             if (totalBytes > LIMITS.streamBytes)
               throw new OverLimit(`a stream of over ${megabytes(LIMITS.streamBytes)}`);
-            onReply(decode(operation, method, bytes, exchange));
+            onReply(decode(operation, codec, bytes, exchange));
           } catch (error) {
             reject(error instanceof Error ? error : new Error(String(error)));
             cancel();
@@ -110,7 +87,7 @@ export class GrpcBinding implements Binding {
   }
 
   describe(name: ErrorName): string {
-    return describeStatus(name, 'grpc');
+    return (this.#dialect.hasErrorDetails ? describeStatus : describeLegacyError)(name, 'grpc');
   }
 
   close(): void {
@@ -134,7 +111,9 @@ export class GrpcBinding implements Binding {
     exchange.respond(Status[code], flatHeaders(trailers));
     if (exchange.response) exchange.response.events = events;
     exchange.recordBody(JSON.stringify({ message, details }));
-    const refusal = refusalOfStatus({ transport: 'grpc', status: Status[code], message, details }, exchange.notes);
+    const refusal = this.#dialect.hasErrorDetails
+      ? refusalOfStatus({ transport: 'grpc', status: Status[code], message, details }, exchange.notes)
+      : legacyRefusal('grpc', Status[code], undefined, message);
     if (refusal.named) exchange.notes.hold('error-shape', message !== '', 'a message in the status', quote(message));
     return { refusal };
   }
@@ -164,11 +143,11 @@ export class GrpcBinding implements Binding {
   }
 }
 
-function decode(operation: Operation, method: Method, bytes: Buffer, exchange: Exchange): Reply {
+function decode(operation: Operation, codec: Codec, bytes: Buffer, exchange: Exchange): Reply {
   const type = OPERATIONS[operation].result;
   if (!exchange.response) exchange.respond('OK', {});
   try {
-    const result = withDefaults(type, asObject(JSON_CODECS[type]?.toJSON(method.responseDeserialize(bytes))));
+    const result = codec.decode(bytes);
     exchange.recordEvent(sketchOf(result, EVENT_CHARS));
     return { result };
   } catch {

@@ -7,10 +7,9 @@ export interface InterfaceKind {
   version: Version;
 }
 
-export const INTERFACE_KINDS: InterfaceKind[] = [
-  ...BINDINGS.map((binding) => ({ binding, version: '1.0' as const })),
-  { binding: 'JSONRPC', version: '0.3' },
-];
+export const INTERFACE_KINDS: InterfaceKind[] = (['1.0', '0.3'] as const).flatMap((version) =>
+  BINDINGS.map((binding) => ({ binding, version })),
+);
 
 /** An interface that the run probes. */
 export interface AgentInterface extends InterfaceKind {
