@@ -186,7 +186,8 @@ export class TokenRequest {
     const ofCard = scope ? undefined : oauthOfCard(this.#with.card).scope;
     return ask(scope ?? ofCard).catch((error: unknown) => {
       // The card speaks to all clients, and the default scopes of this one may do.
-      if (ofCard && error instanceof Declined && error.code === 'invalid_scope') return ask(undefined);
+      if (ofCard && error instanceof Declined && /^(invalid_scope|access_denied)$/.test(error.code))
+        return ask(undefined);
       throw error;
     });
   }

@@ -33,7 +33,9 @@ export function readSigningKey(file: string, label: string, keyId?: string): OAu
   let opened;
   try {
     opened = open(text);
-  } catch {
+  } catch (error) {
+    // The parser's own message would quote a part of the key.
+    if (error instanceof SyntaxError) throw new UsageError(`${file} (${label}) is not valid JSON.`);
     throw new UsageError(`${file} (${label}) does not hold one unencrypted private key, as PEM or as a JWK.`);
   }
   const { key, jwk, certificate } = opened;

@@ -2,10 +2,12 @@ import { createHash, generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import fc from 'fast-check';
 import { decodeJwt, decodeProtectedHeader } from 'jose';
 import Provider from 'oidc-provider';
 import { afterAll, describe, expect, test } from 'vitest';
 import { before } from '../../fixtures/dummy/edits.ts';
+import { oauthOfCard } from '../../probes/transport/oauth-card.ts';
 import { externalEnv, workspace } from '../support/cli.ts';
 import { probeDummy } from '../support/probing.ts';
 import { accessChecks, admits, bearerOf, expectAllPassed, only, runWith, strangersGet } from './access.ts';
@@ -19,7 +21,6 @@ const WELL_KNOWN = '/.well-known/openid-configuration';
 
 /** oidc-provider with the clients alice and bob, and a door that takes its tokens if `suits` them. */
 async function identityProvider(context, { client = (_user) => ({}), suits = (_token) => true, ...more } = {}) {
-  let handle;
   const { url, requests } = await serve(context, (request, response) => handle(request, response));
   const provider = new Provider(url, {
     clients: ['alice', 'bob'].map((user) => ({
@@ -45,7 +46,7 @@ async function identityProvider(context, { client = (_user) => ({}), suits = (_t
     await next();
     if (koa.path === '/token') forms.push(koa.oidc.body);
   });
-  handle = provider.callback();
+  const handle = provider.callback();
   const door = admits((headers) => {
     const token = tokens.get(bearerOf(headers));
     return token && suits(token) ? token.clientId : undefined;
@@ -281,4 +282,17 @@ describe('a provider with its own ways', () => {
     const { diagnoses } = await probeAs({ issuer: url });
     expect(diagnoses).toEqual([expect.stringContaining(`it calls itself "${url}/v2"`)]);
   });
+});
+
+test("a card's OAuth scheme is found whatever other schemes and requirements it has", () => {
+  const others = fc.dictionary(fc.stringMatching(/^[a-z]{1,4}$/), fc.jsonValue());
+  const scheme = { oauth2_security_scheme: { flows: { client_credentials: { token_url: 'https://login.invalid' } } } };
+  const property = fc.property(others, fc.array(fc.jsonValue()), (schemes, ways) => {
+    const served = {
+      securitySchemes: { ...schemes, machine: scheme },
+      security_requirements: [...ways, { schemes: { machine: { list: ['a', 'b'] } } }],
+    };
+    expect(oauthOfCard({ served })).toMatchObject({ tokenUrl: 'https://login.invalid', scope: 'a b' });
+  });
+  fc.assert(property, { seed: 1 });
 });
