@@ -1,17 +1,18 @@
 # yaml-language-server: $schema=../schemas/targets.schema.json
 #
 # Copy this file to the folder in which you run a2a-probe. docs/settings.md lists every key.
-default_target: dummy
+default_target: local
 
 # For every target. URLs and credentials are never shared.
 defaults:
   timeout: 60
 
 targets:
+  # a2a-probe --target dummy
   # The built-in dummy agent.
   dummy:
 
-  # a2a-probe --target local
+  # a2a-probe
   # Starts your agent in this file's folder, probes it and stops it.
   local:
     start: npm start

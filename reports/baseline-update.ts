@@ -1,44 +1,18 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
-import { isMap, isScalar, isSeq, visit, YAMLSeq, type Document } from 'yaml';
-import { covers, nowPasses } from './acceptance.ts';
+import { isAlias, isMap, isScalar, isSeq, visit, YAMLSeq, type Document, type Node } from 'yaml';
+import { changesFor, type BaselineChanges } from './baseline-changes.ts';
 import { openBaseline, parseBaseline, type BaselineEntry } from './baseline.ts';
+import type { RecordChange } from './coverage.ts';
 import { orUsageError, writeAtomically } from './files.ts';
-import type { CheckResult, Report } from './model.ts';
-import { countsAgainst } from './verdict.ts';
-
-export interface BaselineChanges {
-  added: BaselineEntry[];
-  kept: BaselineEntry[];
-  removed: BaselineEntry[];
-}
+import type { Report } from './model.ts';
 
 const NEW_FILE = `# Known failures, which do not fail a run of a2a-probe. Each has a reason, and may have "expires: YYYY-MM-DD".
 accepted: []
 `;
 
-function entryFor({ name, binding, protocol_version, status }: CheckResult, reason: string): BaselineEntry {
-  return {
-    check: name,
-    ...(binding !== null && { binding }),
-    protocol_version,
-    // Without its status, an accepted warning or gap would hide a later failure of the same check.
-    ...((status === 'warned' || status === 'untested') && { status }),
-    reason,
-  };
-}
-
-function changesFor(entries: BaselineEntry[], reports: Report[], reason: string): BaselineChanges {
-  const removed = entries.filter((entry) => nowPasses(entry, reports));
-  const kept = entries.filter((entry) => !removed.includes(entry));
-  const added: BaselineEntry[] = [];
-  for (const report of reports) {
-    for (const result of report.checks.filter((each) => countsAgainst(each, report.fail_on))) {
-      if (![...kept, ...added].some((entry) => covers(entry, result))) added.push(entryFor(result, reason));
-    }
-  }
-  return { added, kept, removed };
-}
+const RECORD_COMMENT =
+  ' Written by "a2a-probe baseline": what passed, by target. A run that no longer judges one of these fails.';
 
 function entryListOf(document: Document): YAMLSeq {
   if (!isMap(document.contents)) document.contents = document.createNode({});
@@ -68,33 +42,70 @@ function inlineAliasesOf(leaving: unknown[], document: Document): void {
   });
 }
 
-function edit(document: Document, removedIndexes: number[], added: BaselineEntry[]): void {
-  const list = entryListOf(document);
-  const leaving = removedIndexes.map((index) => list.items[index]);
-  inlineAliasesOf(leaving, document);
-  list.items = list.items.filter((_item, index) => !removedIndexes.includes(index));
+/** A list takes one line, unless it is of cases, which are phrases. */
+function nodeOf(value: unknown, document: Document): Node {
+  const node = document.createNode(value, { aliasDuplicateObjects: false });
+  visit(node, {
+    Pair(_key, { key, value: member }) {
+      const name = isScalar(key) && key.value;
+      if (isSeq(member)) member.flow = name !== 'cases';
+      // Other YAML readers, such as an editor that checks the schema, would take a bare 1.0 for a number.
+      if (isScalar(member) && name === 'protocol_version') member.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return node;
+}
 
-  for (const entry of added) {
-    const node = document.createNode(entry);
-    // Other YAML readers, such as an editor that checks the schema, would take a bare 1.0 for a number.
-    const version = node.get('protocol_version', true);
-    if (isScalar(version)) version.type = 'QUOTE_DOUBLE';
-    list.add(node);
+function editEntries(document: Document, entries: BaselineEntry[], changes: BaselineChanges): void {
+  const list = entryListOf(document);
+  const itemOf = (entry: BaselineEntry): unknown => list.items[entries.indexOf(entry)];
+  const leaving = changes.removed.map(itemOf);
+  const replaced = [...changes.tightened.keys()].map(itemOf).filter(isMap);
+  const lists = replaced.flatMap((item) => [item.get('cases', true), item.get('targets', true)]);
+  inlineAliasesOf([...leaving, ...lists.filter(isSeq)], document);
+
+  for (const [entry, after] of changes.tightened) {
+    const item = itemOf(entry);
+    if (isAlias(item)) list.set(entries.indexOf(entry), nodeOf(after, document));
+    for (const key of ['cases', 'targets'] as const) {
+      if (!isMap(item) || after[key] === entry[key]) continue;
+      item.set(key, document.createNode(after[key], { flow: key === 'targets' }));
+    }
   }
+  list.items = list.items.filter((item) => !leaving.includes(item));
+  for (const entry of changes.added) list.add(nodeOf(entry, document));
   list.flow = list.items.length === 0;
 }
 
-/** Adds what fails the reports and removes what now passes in all of them. The rest stays as the user wrote it. */
+function editRecords(document: Document, records: RecordChange[]): void {
+  if (records.length === 0) return;
+  if (!document.has('passed')) {
+    const key = Object.assign(document.createNode('passed'), { commentBefore: RECORD_COMMENT, spaceBefore: true });
+    document.set(key, null);
+  }
+  if (!isMap(document.get('passed', true))) document.set('passed', document.createNode({}));
+  inlineAliasesOf(
+    records.map(({ target }) => document.getIn(['passed', target], true)),
+    document,
+  );
+  for (const { target, record } of records) document.setIn(['passed', target], nodeOf(record, document));
+}
+
+/** Brings the file up to date with the reports. What they do not change stays as the user wrote it. */
 export function updateBaselineFile(file: string, reports: Report[], reason: string): BaselineChanges {
   const exists = existsSync(file);
   const { baseline, document } = exists ? openBaseline(file) : parseBaseline(NEW_FILE);
-  const changes = changesFor(baseline.accepted, reports, reason);
-  if (exists && changes.added.length + changes.removed.length === 0) return changes;
+  const changes = changesFor(baseline, reports, reason);
+  const { added, removed, tightened } = changes;
+  const records = changes.records.filter(({ gained, dropped }) => gained + dropped > 0);
+  if (exists && added.length + removed.length + tightened.size + records.length === 0) return changes;
 
-  const removedIndexes = changes.removed.map((entry) => baseline.accepted.indexOf(entry));
-  edit(document, removedIndexes, changes.added);
+  editEntries(document, baseline.accepted, changes);
+  editRecords(document, records);
   const isJson = extname(file).toLowerCase() === '.json';
-  const text = isJson ? `${JSON.stringify(document.toJS(), null, 2)}\n` : document.toString({ lineWidth: 0 });
+  const text = isJson
+    ? `${JSON.stringify(document.toJS(), null, 2)}\n`
+    : document.toString({ lineWidth: 0, flowCollectionPadding: false });
 
   orUsageError(`Cannot write the baseline ${file}`, () => {
     mkdirSync(dirname(file), { recursive: true });

@@ -16,6 +16,12 @@ const entrySchema = z.strictObject({
     .enum(['failed', 'warned', 'untested'])
     .optional()
     .describe('Accept only this status. Left out, the entry accepts all three.'),
+  cases: z
+    .array(words)
+    .min(1, 'is empty')
+    .optional()
+    .describe('Accept only these cases of a result. Left out, the entry accepts all.'),
+  targets: z.array(words).min(1, 'is empty').optional().describe('Left out, the entry holds for every target.'),
   reason: words.describe('Why this is accepted.'),
   expires: z.iso
     .date('must be a date as YYYY-MM-DD')
@@ -23,11 +29,26 @@ const entrySchema = z.strictObject({
     .describe('The last day, in UTC, on which the entry holds.'),
 });
 
+const INTERFACES = /^(once|[\w+]+ +\d\.\d)( *, *(once|[\w+]+ +\d\.\d))*$/;
+
+const passedChecks = z.record(z.string().regex(INTERFACES), z.record(words, z.array(words)), {
+  error: ({ code }) =>
+    code === 'invalid_key' ? 'must be "once", or interfaces as in "GRPC 1.0, JSONRPC 1.0"' : undefined,
+});
+
 export const baselineSchema = z
-  .strictObject({ $schema: z.string().optional(), accepted: z.array(entrySchema) })
+  .strictObject({
+    $schema: z.string().optional(),
+    accepted: z.array(entrySchema),
+    passed: z
+      .record(z.string(), passedChecks)
+      .optional()
+      .describe('The checks that passed, by target, interfaces and area. A run that no longer judges one fails.'),
+  })
   .describe('Known failures that do not fail a run of a2a-probe.');
 
 export type Baseline = z.infer<typeof baselineSchema>;
+export type PassedChecks = z.infer<typeof passedChecks>;
 export type BaselineEntry = z.infer<typeof entrySchema>;
 
 /** The document keeps the user's comments and layout, for an update. */
@@ -56,8 +77,10 @@ export function parseBaseline(text: string): { baseline: Baseline; document: Yam
   };
 
   // Deleting the last entry by hand leaves "accepted:" with nothing after it, or only comments.
-  const content = (document.toJS() ?? { accepted: [] }) as { accepted?: unknown };
-  const { data, error } = baselineSchema.safeParse(content.accepted === null ? { ...content, accepted: [] } : content);
+  const content = (document.toJS() ?? { accepted: [] }) as { accepted?: unknown; passed?: unknown };
+  if (content.accepted === null) content.accepted = [];
+  if (content.passed === null) delete content.passed;
+  const { data, error } = baselineSchema.safeParse(content);
   if (error) throw new Error(describeIssues(error, locate));
   return { baseline: data, document };
 }

@@ -1,7 +1,7 @@
-import type { CheckResult, Report, Status } from './model.ts';
+import type { CheckResult, LostCheck, Report, Status } from './model.ts';
 import { countsAgainst } from './verdict.ts';
 
-export type Group = [CheckResult, ...CheckResult[]];
+export type Group<T = CheckResult> = [T, ...T[]];
 
 /** What a reader needs to see of a report, sorted once for every renderer. */
 export interface Digest {
@@ -11,6 +11,8 @@ export interface Digest {
   accepted: Group[];
   /** Broken rules that do not fail the run, by check. */
   warnings: Group[];
+  /** What passed when the baseline was written and was not judged now, by cause. */
+  lost: Group<LostCheck>[];
   diagnoses: string[];
   /** Errored results that the diagnoses explain. */
   notRun: CheckResult[];
@@ -21,8 +23,8 @@ export interface Digest {
 }
 
 /** Keeps the order of first appearance. */
-export function groupBy(results: CheckResult[], keyOf: (result: CheckResult) => unknown): Group[] {
-  const groups = new Map<string | undefined, Group>();
+export function groupBy<T>(results: T[], keyOf: (result: T) => unknown): Group<T>[] {
+  const groups = new Map<string | undefined, Group<T>>();
   for (const result of results) {
     const key = JSON.stringify(keyOf(result));
     const group = groups.get(key);
@@ -30,10 +32,6 @@ export function groupBy(results: CheckResult[], keyOf: (result: CheckResult) => 
     else groups.set(key, [result]);
   }
   return [...groups.values()];
-}
-
-export function areaOf({ name }: CheckResult): string {
-  return name.replace(/\..*/s, '');
 }
 
 export function isWaived(result: CheckResult, report: Report): boolean {
@@ -53,6 +51,7 @@ export function digest(report: Report): Digest {
     toFix: [...byCheck(open('failed')), ...(warningsFail ? warnings : [])],
     accepted: groupBy(waived, ({ name, status, accepted }) => [name, status, accepted]),
     warnings: warningsFail ? [] : warnings,
+    lost: groupBy(report.lost ?? [], ({ detail }) => detail),
     diagnoses: [...new Set(report.diagnoses)],
     notRun: open('errored').filter(isExplained),
     errored: byDetail(open('errored').filter((result) => !isExplained(result))),

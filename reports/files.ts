@@ -18,10 +18,10 @@ export function readText(file: string): string {
 }
 
 /** A reader sees the old file or the whole new one, even if this process is killed. */
-export function writeAtomically(file: string, text: string): void {
+export function writeAtomically(file: string, content: string | Buffer): void {
   const temporary = `${file}.${process.pid}.tmp`;
   try {
-    writeFileSync(temporary, text);
+    writeFileSync(temporary, content);
     renameSync(temporary, file);
   } finally {
     rmSync(temporary, { force: true });

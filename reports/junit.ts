@@ -1,7 +1,17 @@
-import { areaOf, isWaived } from './digest.ts';
+import { digest, isWaived } from './digest.ts';
 import { markup, type Content, type Markup } from './markup.ts';
 import type { CheckResult, Report } from './model.ts';
-import { acceptanceOf, factsOf, interfaceOf, observationOf, requirementOf, tallyOf } from './phrases.ts';
+import { areaOf } from './patterns.ts';
+import {
+  acceptanceOf,
+  factsOf,
+  interfaceOf,
+  lossOf,
+  LOST_ADVICE,
+  observationOf,
+  requirementOf,
+  tallyOf,
+} from './phrases.ts';
 import { plainText } from './text.ts';
 import { countsAgainst } from './verdict.ts';
 
@@ -43,10 +53,18 @@ function testCaseOf(result: CheckResult, report: Report): TestCase {
 }
 
 /** A run that could not judge must not look green, even when no check carries the error. */
-function unexplainedTrouble({ diagnoses, summary }: Report): TestCase[] {
-  const lines = summary.total === 0 && diagnoses.length === 0 ? ['No checks ran.'] : diagnoses;
+function unexplainedTrouble({ diagnoses: lines, summary }: Report): TestCase[] {
   if (summary.errored > 0 || lines.length === 0) return [];
   return [{ area: 'run', name: 'run.reaches-a-verdict', element: 'error', message: lines.join(' '), lines }];
+}
+
+function lostCoverage(report: Report): TestCase[] {
+  const lines = digest(report).lost.map(lossOf);
+  if (lines.length === 0) return [];
+  const message = lines.join(' ');
+  return [
+    { area: 'run', name: 'run.judges-what-passed-before', element: 'failure', message, lines: [...lines, LOST_ADVICE] },
+  ];
 }
 
 function outcomeOf({ element, message, lines }: TestCase): Content {
@@ -62,7 +80,11 @@ function testCaseElement(testCase: TestCase, target: string): Markup {
 }
 
 export function renderJunit(report: Report): string {
-  const cases = [...report.checks.map((result) => testCaseOf(result, report)), ...unexplainedTrouble(report)];
+  const cases = [
+    ...report.checks.map((result) => testCaseOf(result, report)),
+    ...lostCoverage(report),
+    ...unexplainedTrouble(report),
+  ];
   const count = (element: TestCase['element']) => cases.filter((each) => each.element === element).length;
   const time = (report.duration_ms / 1000).toFixed(3);
   const totals = markup`tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}" time="${time}"`;

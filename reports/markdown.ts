@@ -6,6 +6,8 @@ import {
   footprintOf,
   interfaceNotesOf,
   interfacesOf,
+  lossOf,
+  LOST_ADVICE,
   notRunOf,
   observationOf,
   requirementOf,
@@ -83,7 +85,7 @@ function section(heading: string, items: string[]): string[] {
 }
 
 export function renderMarkdown(report: Report): string {
-  const { toFix, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
+  const { toFix, lost, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
   const columns = [...STATUSES, 'total'] as const;
   const table = [columns, columns.map(() => '--:'), columns.map((column) => report.summary[column])];
   const reasons = [...diagnoses, ...(notRun.length > 0 ? [notRunOf(notRun)] : [])];
@@ -94,6 +96,7 @@ export function renderMarkdown(report: Report): string {
     `Target: ${prose(subjectOf(report))}`,
     table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
     ...section('What to fix', toFix.map(failure)),
+    ...section('No longer judged', lost.length > 0 ? [...lost.map(lossOf), LOST_ADVICE].map(bullet) : []),
     ...section('Could not be judged', [...reasons.map(bullet), ...errored.map(cause)]),
     ...section('Accepted by the baseline', brief(accepted, acceptanceOf)),
     ...section('Warnings', brief(warnings, observationOf)),

@@ -47,6 +47,11 @@ const checkResult = z.object({
     .describe(
       'The cases that broke the rule, by operation, state and field, in words that stay the same between runs.',
     ),
+  new_cases: z
+    .array(z.string())
+    .optional()
+    .describe('The cases that the baseline does not accept, where it accepts others.'),
+  narrowed: z.boolean().optional().describe("The run's filter left out calls that this check would also have judged."),
   exchanges: z.array(exchange).optional(),
   curl: z.string().optional().describe('Repeats the request. Secrets appear as environment variables.'),
   rerun: z.string().optional(),
@@ -55,6 +60,10 @@ const checkResult = z.object({
     .optional()
     .describe('The baseline entry that accepts this result.'),
 });
+
+const lostCheck = checkResult
+  .pick({ name: true, binding: true, protocol_version: true })
+  .extend({ detail: z.string() });
 
 const resource = z.object({
   kind: z.enum(['task', 'push config', 'catalog entry']),
@@ -86,6 +95,10 @@ export const reportSchema = z.object({
     errored: count,
   }),
   diagnoses: z.array(z.string()).describe('What kept the run from judging. A report with any is never a pass.'),
+  lost: z
+    .array(lostCheck)
+    .optional()
+    .describe('Checks that passed when the baseline was written and were not judged now. Any fails the run.'),
   filter: z.object({ only: z.array(z.string()), bindings: z.array(z.string()) }),
   fail_on: z.array(z.enum(['warned', 'untested'])),
   target: z.string(),
@@ -108,6 +121,7 @@ export const reportSchema = z.object({
 
 export type Report = z.infer<typeof reportSchema>;
 export type CheckResult = z.infer<typeof checkResult>;
+export type LostCheck = z.infer<typeof lostCheck>;
 export type ReportedExchange = z.infer<typeof exchange>;
 export type Resource = z.infer<typeof resource>;
 export type Status = CheckResult['status'];

@@ -1,10 +1,12 @@
 // The wording that the renderers share. All of it is raw text, which each renderer makes safe for its own format.
 import { splitDetail } from './acceptance.ts';
 import { isWaived, type Group } from './digest.ts';
-import { STATUSES, type CheckResult, type Report, type Resource, type Status } from './model.ts';
+import { STATUSES, type CheckResult, type LostCheck, type Report, type Resource, type Status } from './model.ts';
 import { counted } from './text.ts';
 
 export type Fact = [label: string, text: string];
+
+type Place = Omit<LostCheck, 'detail'>;
 
 export const SYMBOLS: Record<Status, string> = {
   passed: '✓',
@@ -24,7 +26,7 @@ export function interfaceOf(where: { binding?: string | null; protocol_version?:
   return [binding, version !== CURRENT_PROTOCOL && version].filter(Boolean).join(' ');
 }
 
-export function interfacesOf(group: Group): string {
+export function interfacesOf(group: Group<Place>): string {
   return group.map(interfaceOf).filter(Boolean).join(', ');
 }
 
@@ -42,6 +44,11 @@ export function observationOf(result: CheckResult): string {
   return result.detail ?? result.actual ?? result.rule ?? 'No detail was recorded.';
 }
 
+function newCasesNoteOf({ new_cases: cases }: CheckResult): string | undefined {
+  if (cases?.length === 0) return 'It accepts only some cases, and this result names none.';
+  return cases && `It accepts other cases, but not: ${cases.join('; ')}`;
+}
+
 /** What a bug report needs. The detail restates what was expected and what came, so it only stands in for them. */
 export function factsOf(result: CheckResult): Fact[] {
   const { seen, expiry } = splitDetail(result);
@@ -50,7 +57,7 @@ export function factsOf(result: CheckResult): Fact[] {
     expected: result.expected,
     got: result.actual,
     seen: result.actual ? undefined : seen,
-    baseline: expiry,
+    baseline: expiry ?? newCasesNoteOf(result),
     repeat: result.curl,
     rerun: result.rerun,
   }).filter((fact): fact is Fact => Boolean(fact[1]));
@@ -77,11 +84,23 @@ export function acceptanceOf({ status, accepted }: CheckResult): string {
   return `${status}, accepted${until}: ${accepted?.reason ?? ''}`;
 }
 
-export function someNamesOf(group: Group): string {
+export function someNamesOf(group: Group<Place>): string {
   const names = [...new Set(group.map(({ name }) => name))];
   if (names.length === 1) return `${group[0].name} ${interfacesOf(group)}`.trim();
   const more = names.length - NAMES_SHOWN;
   return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+export const LOST_ADVICE = 'If that is intended, update the baseline with "a2a-probe baseline".';
+
+export function lossOf(group: Group<LostCheck>): string {
+  const count = counted(group.length, 'check that passed in the baseline is', 'checks that passed in the baseline are');
+  return `${count} no longer judged: ${someNamesOf(group)}. ${group[0].detail}`;
+}
+
+/** A target of that name may also be the user's own, and then has a URL. */
+export function isOfDummy({ target, settings }: Report): boolean {
+  return target === 'dummy' && settings.sut_url === undefined;
 }
 
 export function notRunOf(notRun: CheckResult[]): string {
@@ -94,14 +113,17 @@ export function subjectOf({ agent, sut_url: url }: Report): string {
 
 /** The count of untested is always there: a pass says little without it. */
 export function countsOf(report: Report): string {
-  const { summary, checks } = report;
+  const { summary, checks, lost } = report;
   if (summary.total === 0) return 'no checks ran, 0 untested';
-  return STATUSES.filter((status) => summary[status] > 0 || status === 'untested')
-    .map((status) => {
-      const waived = checks.filter((result) => result.status === status && isWaived(result, report)).length;
-      return `${summary[status]} ${status}${waived > 0 ? ` (${waived} accepted)` : ''}`;
-    })
-    .join(', ');
+  const counts = STATUSES.filter((status) => summary[status] > 0 || status === 'untested').map((status) => {
+    const waived = checks.filter((result) => result.status === status && isWaived(result, report)).length;
+    return `${summary[status]} ${status}${waived > 0 ? ` (${waived} accepted)` : ''}`;
+  });
+  return [
+    ...counts,
+    ...(lost ? [`${lost.length} lost since the baseline`] : []),
+    ...(isOfDummy(report) ? ['on the built-in dummy agent'] : []),
+  ].join(', ');
 }
 
 /** What narrowed or tightened the verdict, as flags. */

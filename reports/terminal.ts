@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { styleText } from 'node:util';
-import { names, nowPasses } from './acceptance.ts';
+import { holdsFor, resultsFor } from './acceptance.ts';
+import { stillNeeded } from './baseline-changes.ts';
 import type { Baseline, BaselineEntry } from './baseline.ts';
+import { recordOf } from './coverage.ts';
 import { digest, type Digest, type Group } from './digest.ts';
 import type { Report, Verdict } from './model.ts';
 import {
@@ -11,6 +13,8 @@ import {
   interfaceNotesOf,
   interfaceOf,
   interfacesOf,
+  lossOf,
+  LOST_ADVICE,
   notRunOf,
   observationOf,
   requirementOf,
@@ -67,6 +71,11 @@ function causes(groups: Group[], style?: Style): string[] {
   return [...shown, line(`${SYMBOLS[rest[0].status]} ${rest.length} more ${rest[0].status}: see the report.`, style)];
 }
 
+function losses({ lost }: Digest): string[] {
+  const lines = lost.map((group) => line(`${SYMBOLS.failed} ${clip(lossOf(group), TEXT_LENGTH)}`, ['bold', 'red']));
+  return lines.length > 0 ? [...lines, line(`  ${LOST_ADVICE}`)] : [];
+}
+
 function diagnosed({ diagnoses, notRun }: Digest): string[] {
   return [
     ...diagnoses.map((diagnosis) => line(`${SYMBOLS.errored} ${diagnosis}`, ['bold', 'yellow'])),
@@ -78,19 +87,36 @@ export function entryName(entry: BaselineEntry): string {
   return `${entry.check} ${interfaceOf(entry)}`.trim();
 }
 
-/** Entries that accept nothing in any of these reports. */
-export function baselineNotes({ accepted }: Baseline, reports: Report[]): string[] {
-  const checks = reports.flatMap((report) => report.checks);
+/** Where the baseline accepts more than these reports need, or holds them to less than it could. */
+export function baselineNotes(baseline: Baseline, reports: Report[]): string[] {
   // A filtered or broken run lacks checks for reasons of its own, which says nothing about an entry.
-  const isWhole = ({ filter, diagnoses }: Report) =>
-    filter.only.length + filter.bindings.length + diagnoses.length === 0;
-  return accepted.flatMap((entry) => {
-    if (nowPasses(entry, reports)) {
+  const whole = reports.filter(
+    ({ filter, diagnoses }) => filter.only.length + filter.bindings.length + diagnoses.length === 0,
+  );
+  let loose = 0;
+  const notes = baseline.accepted.flatMap((entry) => {
+    const needed = stillNeeded(entry, baseline, reports);
+    const results = resultsFor(entry, reports);
+    if (!needed && results.every(({ status }) => status === 'passed' || status === 'skipped')) {
       return line(`${SYMBOLS.passed} ${entryName(entry)} now passes: remove it from the baseline.`, 'green');
     }
-    if (!reports.some(isWhole) || checks.some((result) => names(entry, result))) return [];
+    if (needed !== entry) loose++;
+    if (results.length > 0 || !whole.some(({ target }) => holdsFor(entry, target))) return [];
     return line(`${SYMBOLS.untested} ${entryName(entry)} is in the baseline, but no result has that name and binding.`);
   });
+
+  const unrecorded = new Set(whole.flatMap(({ target }) => (recordOf(baseline, target) ? [] : target)));
+  const gaps = [
+    ...(loose > 0
+      ? [`has ${counted(loose, 'entry that accepts', 'entries that accept')} more than the cases seen`]
+      : []),
+    ...(unrecorded.size > 0 ? [`does not record what passed on ${[...unrecorded].join(', ')}`] : []),
+  ];
+  if (gaps.length === 0) return notes;
+  return [
+    ...notes,
+    line(`The baseline ${gaps.join(', and ')}. Updating it with "a2a-probe baseline" would tighten it.`),
+  ];
 }
 
 export function verdictLine(verdict: Verdict, beside: string): string {
@@ -108,6 +134,7 @@ export function renderTerminal(report: Report, options: { baseline?: Baseline; o
     brief(sorted.accepted, acceptanceOf),
     baseline ? baselineNotes(baseline, [report]) : [],
     ...sorted.toFix.map(failure),
+    losses(sorted),
     causes(sorted.errored, 'yellow'),
     diagnosed(sorted),
     [

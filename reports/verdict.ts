@@ -1,5 +1,6 @@
-import { applyBaseline } from './acceptance.ts';
+import { applyBaseline, isBroken } from './acceptance.ts';
 import type { Baseline } from './baseline.ts';
+import { lostChecks } from './coverage.ts';
 import type { CheckResult, Report, Verdict } from './model.ts';
 
 export interface Policy {
@@ -20,21 +21,25 @@ export function countsAgainst({ status }: CheckResult, failOn: Policy['failOn'])
   return status === 'failed' || failOn.some((tightened) => tightened === status);
 }
 
-function verdictOf(checks: CheckResult[], diagnoses: string[], failOn: Policy['failOn']): Verdict {
-  if (checks.some((result) => countsAgainst(result, failOn) && !result.accepted)) return 'fail';
-  const unjudged = checks.length === 0 || diagnoses.length > 0 || checks.some(({ status }) => status === 'errored');
-  return unjudged ? 'inconclusive' : 'pass';
+/** Why a run in which nothing went wrong still says nothing about the agent. A broken rule, even if accepted, was judged. */
+function whyNothingWasJudged(checks: CheckResult[]): string[] {
+  if (checks.some((result) => result.status === 'passed' || result.status === 'errored' || isBroken(result))) return [];
+  const example = checks.find(({ status }) => status === 'untested') ?? checks[0];
+  if (!example) return ['No checks ran.'];
+  const { name, status, detail = 'No reason was recorded.' } = example;
+  return [`None of the selected checks could be judged. ${name} is ${status}: ${detail}`];
 }
 
 /** The one judgement, for a run and for the gate. */
-export function judge(draft: Omit<Report, 'verdict' | 'summary' | 'fail_on'>, policy: Policy): Report {
-  const { schema_version, scope, sut_url, repo_commit, checks: unmarked, ...rest } = draft;
-  const checks = unmarked.map((result) => applyBaseline(result, policy.baseline));
-  const judgement = {
-    verdict: verdictOf(checks, draft.diagnoses, policy.failOn),
-    summary: summarize(checks),
-    fail_on: [...new Set(policy.failOn)],
-  };
+export function judge(draft: Omit<Report, 'verdict' | 'summary' | 'fail_on'>, { failOn, baseline }: Policy): Report {
+  const { schema_version, scope, sut_url, repo_commit, checks: unmarked, lost: storedLost = [], ...rest } = draft;
+  const checks = unmarked.map((result) => applyBaseline(result, draft.target, baseline));
+  const lost = baseline ? lostChecks(baseline, { ...draft, checks }) : storedLost;
+  const hasFailed = lost.length > 0 || checks.some((result) => countsAgainst(result, failOn) && !result.accepted);
+  const diagnoses = hasFailed || draft.diagnoses.length > 0 ? draft.diagnoses : whyNothingWasJudged(checks);
+  const summary = summarize(checks);
+  const verdict: Verdict = hasFailed ? 'fail' : diagnoses.length + summary.errored > 0 ? 'inconclusive' : 'pass';
+  const judgement = { verdict, summary, fail_on: [...new Set(failOn)], diagnoses, ...(lost.length > 0 && { lost }) };
   // `judgement` comes twice: to stand at the top of report.json, and to override that of a stored report.
   return Object.assign({ schema_version, scope, sut_url, repo_commit, ...judgement }, rest, judgement, { checks });
 }

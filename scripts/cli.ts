@@ -2,6 +2,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { plainText } from '../reports/text.ts';
 import { UsageError } from '../reports/usage-error.ts';
+import type { GateFlags } from './commands/gate.ts';
 import { TOOL_NAME, TOOL_VERSION } from './package.ts';
 import { addSettingFlags } from './settings/flags.ts';
 
@@ -66,8 +67,16 @@ program
   .argument('<report...>')
   .addOption(failOnOption().default([], 'neither'))
   .option('--baseline <file>', 'Accept the failures that this file lists.')
-  .action(async (files: string[], options: { failOn: ('warned' | 'untested')[]; baseline?: string }) =>
-    exitWith((await import('./commands/gate.ts')).gate(files, options)),
+  .option(
+    '--expect <target,...>',
+    'Targets that must have a report, or "none". Default: those in the targets file.',
+    repeatable,
+  )
+  .option('--config <file>', 'The targets file, when it is not in the working directory.')
+  .option('--commit <hash>', 'The commit that the reports must be of, or "any". Default: the one checked out.')
+  .option('--max-age <time>', 'How old a report may be, such as 90m or 7d, or "any". Default: 24h.')
+  .action(async (files: string[], flags: GateFlags) =>
+    exitWith(await (await import('./commands/gate.ts')).gate(files, flags)),
   );
 
 program
@@ -101,15 +110,24 @@ program.hook('preSubcommand', (_, command) => {
   if (misplaced && command.name() !== 'plan') throw new UsageError(`The flags of ${command.name()} go after its name.`);
 });
 
+async function main(): Promise<void> {
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    exitWith(error.exitCode === 0 ? 0 : 2);
+    if (error.exitCode === 0 || !invocation.isRun) return;
+    const { clearOldReports } = await import('./run/output-dir.ts');
+    await clearOldReports({ flags: program.opts(), env: process.env, cwd: process.cwd() });
+  }
+}
+
 try {
-  await program.parseAsync();
+  await main();
 } catch (error) {
   if (error instanceof UsageError) {
     for (const line of `${TOOL_NAME}: ${error.message}`.split('\n')) console.error(plainText(line));
     exitWith(2);
-  } else if (error instanceof CommanderError) {
-    if (error.exitCode !== 0 && invocation.isRun) (await import('./commands/run.ts')).clearOldReports(program.opts());
-    exitWith(error.exitCode === 0 ? 0 : 2);
   } else {
     console.error(`${TOOL_NAME}: this is a bug in ${TOOL_NAME}, not a verdict on the agent.`, error);
     exitWith(3);

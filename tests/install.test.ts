@@ -75,7 +75,6 @@ describe('the CI examples', { timeout: 180_000 }, () => {
       A2A_STAGING_URL: dummy.url,
       CONFORMANCE_ALLOW_EXTERNAL: '1',
       CONFORMANCE_AUTH_TOKEN: 'test-token',
-      CONFORMANCE_OTHER_AUTH_TOKEN: '',
       GITHUB_STEP_SUMMARY: join(cwd, 'step-summary.md'),
     };
     writeFileSync(join(cwd, 'package.json'), '{}');

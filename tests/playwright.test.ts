@@ -47,7 +47,17 @@ describe('playwright test', () => {
   });
 
   test.for([
+    [['--grep', 'no such test', '--pass-with-no-tests']],
+    [['--grep', 'push.creates-config']],
+    [['--grep', 'send.answers .JSONRPC 0.3']],
+  ])('is not green when nothing is judged: %j', async ([args], context) => {
+    const { playwright } = await setUp(context);
+    context.expect((await playwright(args)).exitCode).toBe(1);
+  });
+
+  test.for([
     [[], { CONFORMANCE_ALLOW_EXTERNAL: '' }, /test deployments only/],
+    [[], { CONFORMANCE_SUT_URL: '' }, /set but empty/],
     [['--workers=2'], {}, /send the messages again/],
   ])('goes through the guard: %j %j', async ([args, env, message], context) => {
     const { playwright, dummy } = await setUp(context);

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -79,7 +79,7 @@ describe.concurrent('the command', () => {
 
   test.for([
     ['no acknowledgement', [], { CONFORMANCE_ALLOW_EXTERNAL: '' }, /test deployments only/],
-    ['no credential', [], { CONFORMANCE_AUTH_TOKEN: '' }, /CONFORMANCE_AUTH_TOKEN/],
+    ['no credential', [], { CONFORMANCE_AUTH_TOKEN: undefined }, /CONFORMANCE_AUTH_TOKEN/],
     ['a filter that matches nothing', ['--only', 'send.answer'], {}, /Did you mean send\.answers/],
     ['a binding that no selected check has', ['--only', 'jsonrpc', '--binding', 'grpc'], {}, /None of the selected/],
     ['only the catalog, and none set', ['--only', 'catalog'], {}, /CONFORMANCE_CATALOG/],
@@ -88,8 +88,7 @@ describe.concurrent('the command', () => {
     const { cwd, cli } = workspace(context);
     const { url, requests } = await serve(context);
     const old = join(cwd, 'reports/runs/external/report.json');
-    mkdirSync(join(old, '..'), { recursive: true });
-    writeFileSync(old, '{"verdict":"pass"}');
+    cpSync(join(ROOT, 'tests/reports/released/report.json'), old);
     const run = await cli(args, { ...externalEnv(url), ...env });
     context.expect([run.exitCode, requests, existsSync(old)]).toEqual([2, [], false]);
     context.expect(run.stderr).toMatch(message);

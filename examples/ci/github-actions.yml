@@ -27,8 +27,8 @@ jobs:
           A2A_STAGING_URL: ${{ vars.A2A_STAGING_URL }}
           CONFORMANCE_ALLOW_EXTERNAL: '1'
           CONFORMANCE_AUTH_TOKEN: ${{ secrets.A2A_TOKEN }}
+          # A secret that is missing stops the run, so remove this line if you have no second user.
           CONFORMANCE_OTHER_AUTH_TOKEN: ${{ secrets.A2A_OTHER_TOKEN }}
-        # As a flag, a missing URL is an error. As an empty variable it would probe the dummy agent.
         run: npx --no-install a2a-probe --sut-url "$A2A_STAGING_URL" --output-dir a2a-report
       - name: Keep the report, above all a red one
         if: always()

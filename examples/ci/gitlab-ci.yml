@@ -9,7 +9,6 @@ a2a-conformance:
     CONFORMANCE_ALLOW_EXTERNAL: '1'
   script:
     - npm install --no-save "${A2A_PROBE_SOURCE:?}"
-    # As a flag, a missing URL is an error. As an empty variable it would probe the dummy agent.
     - npx --no-install a2a-probe --sut-url "$A2A_STAGING_URL" --output-dir a2a-report
   artifacts:
     when: always

@@ -1,6 +1,7 @@
 import type { ReportedExchange } from '../../reports/model.ts';
 import { cut, sketchOf } from '../json.ts';
 import { WireNotes } from '../wire/rules.ts';
+import { noteIssuedTokens, storableHeaders } from './headers.ts';
 
 export type CallerName = Exclude<ReportedExchange['caller'], 'agent'>;
 type Response = NonNullable<ReportedExchange['response']>;
@@ -35,8 +36,8 @@ export class Exchange {
 
   respond(status: string, headers: Record<string, string>): void {
     this.hasHeaders = true;
-    const entries = Object.entries(headers).filter(([name]) => name !== 'set-cookie');
-    this.response = { status, headers: Object.fromEntries(entries.map(([name, value]) => [name, cut(value, 300)])) };
+    noteIssuedTokens(headers);
+    this.response = { status, headers: storableHeaders(headers) };
   }
 
   recordBody(text: string): void {

@@ -1,9 +1,15 @@
-import { CUT } from '../json.ts';
+import { CUT, isObject } from '../json.ts';
 import type { ProbeSettings } from '../settings.ts';
+import { isHarmless, REDACTED, storableHeaders, withoutIssuedTokens } from './headers.ts';
+import { SHORTEST_FRAGMENT, SplitSecrets } from './pieces.ts';
 
-export const REDACTED = '[redacted]';
-/** A shorter start of a secret gives nothing away, and is too often ordinary text. */
-const SHORTEST_FRAGMENT = 6;
+export { REDACTED };
+
+/** A value that may be no secret at all is removed anywhere, as a whole word, or only after its name, by its length. */
+const [ANYWHERE_FROM, AS_WORD_FROM] = [12, 4];
+const WORD_START = String.raw`(?<=^|[^a-z\d]|\\[a-z]|%[\da-f]{2}|\\u[\da-f]{4})`;
+const WORD_END = String.raw`(?![a-z\d])`;
+const AFTER_NAME = String.raw`(?:[\\"' :=[]|%3d|%3a|%20|%22|&quot;){1,8}`;
 
 /** Where text was cut, perhaps in the middle of an escape, the rest of a secret need not follow. */
 const AT_CUT = String.raw`(?:[%&\\\ufffd][%#;\\\w]{0,24})?(?=${CUT})`;
@@ -58,12 +64,40 @@ interface Pattern {
 export class Redactor {
   readonly #forms = new Set<string>();
   readonly #patterns: Pattern[] = [];
+  readonly #split = new SplitSecrets();
 
   add(secret: string | undefined): void {
-    if (!secret) return;
-    const bytes = Buffer.from(secret);
-    const encoded = [bytes.toString('hex'), ...base64Forms(bytes)].filter((form) => form.length >= SHORTEST_FRAGMENT);
-    for (const form of [secret, ...encoded]) {
+    if (!secret || this.#forms.has(secret)) return;
+    this.#split.add(secret);
+    this.#addForms([secret, ...encodedForms(secret)]);
+  }
+
+  /** The value of a header or a query parameter, which may be a key or as plain as `staging` or `1`. */
+  addNamed(name: string, value: string): void {
+    if (value.length >= ANYWHERE_FROM) return this.add(value);
+    if (!value) return;
+    const spelt = (text: string): string => Array.from(text).map(spellings).join('');
+    const start = value.length >= AS_WORD_FROM ? WORD_START : `(?<=${WORD_START}${spelt(name)}${AFTER_NAME})`;
+    const opening = new RegExp(spelt(value), 'i');
+    this.#patterns.push({ opening, whole: new RegExp(start + spelt(value) + WORD_END, 'gi'), length: value.length });
+    this.#split.add(value);
+    this.#addForms(encodedForms(value));
+  }
+
+  text(text: string): string {
+    return this.#all([text])[0] ?? '';
+  }
+
+  /** Redacts every string in a JSON value. They are read together, since a secret may be spread over several. */
+  deep<T>(value: T): T {
+    const texts: string[] = [];
+    mapStrings(value, (text) => (texts.push(text), text));
+    const redacted = this.#all(texts).values();
+    return mapStrings(value, () => redacted.next().value ?? '') as T;
+  }
+
+  #addForms(forms: string[]): void {
+    for (const form of forms) {
       if (!this.#forms.has(form)) this.#patterns.push(...patternsFor(form));
       this.#forms.add(form);
     }
@@ -71,24 +105,31 @@ export class Redactor {
     this.#patterns.sort((a, b) => b.length - a.length);
   }
 
-  text(text: string): string {
-    return this.#patterns.reduce(
-      (rest, { opening, whole }) => (opening.test(rest) ? rest.replace(whole, REDACTED) : rest),
-      text.replace(AWS_SIGNATURE, REDACTED),
-    );
+  #all(texts: string[]): string[] {
+    const withoutWholes = texts.map((text) => {
+      for (const { opening, whole } of this.#patterns) if (opening.test(text)) text = text.replace(whole, REDACTED);
+      return withoutIssuedTokens(text.replace(AWS_SIGNATURE, REDACTED));
+    });
+    return this.#split.redact(withoutWholes);
   }
+}
 
-  /** Redacts every string in a JSON value, and the keys of maps named `headers`, which an agent chooses too. */
-  deep<T>(value: T, redactKeys = false): T {
-    if (typeof value === 'string') return this.text(value) as T;
-    if (Array.isArray(value)) return value.map((item: unknown) => this.deep(item)) as T;
-    if (typeof value !== 'object' || value === null) return value;
-    const entries = Object.entries(value).map(([key, item]: [string, unknown]) => [
-      redactKeys ? this.text(key) : key,
-      key === 'caller' && !redactKeys ? item : this.deep(item, key === 'headers'),
-    ]);
-    return Object.fromEntries(entries) as T;
-  }
+function encodedForms(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [bytes.toString('hex'), ...base64Forms(bytes)].filter((form) => form.length >= SHORTEST_FRAGMENT);
+}
+
+/** An exchange's `caller` is our own word. Of a webhook, the request is the agent's, with any credential of its own. */
+function mapStrings(value: unknown, change: (text: string) => string, isFromAgent = false): unknown {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change));
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, item]) => {
+    if (key === 'caller') return [key, item];
+    const stored = isFromAgent && key === 'headers' ? storableHeaders(item as Record<string, string>) : item;
+    return [key, mapStrings(stored, change, value.caller === 'agent')];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** A long secret is matched stretch by stretch, since a pattern for all of it would be too large to compile. */
@@ -109,18 +150,35 @@ function patternsFor(form: string): Pattern[] {
   });
 }
 
-export function redactorFor({ owner, other }: Pick<ProbeSettings, 'owner' | 'other'>): Redactor {
+function addHeader(redactor: Redactor, name: string, value: string): void {
+  if (isHarmless(name)) return;
+  if (/auth|token|key|secret|pass|cookie|session/i.test(name)) redactor.add(value);
+  else redactor.addNamed(name, value);
+  // An agent may echo one cookie, or a token without its scheme.
+  for (const [, label = name, word = ''] of value.matchAll(/(?:([\w.-]+)(?:=| +))?([^\s;,]+)/g)) {
+    if (word !== value) redactor.addNamed(label, word);
+  }
+}
+
+function addQuery(redactor: Redactor, url = ''): void {
+  for (const parameter of URL.parse(url)?.search.slice(1).split('&') ?? []) {
+    // Both as written and decoded. A key may also stand alone, with no name.
+    const written = parameter.slice(parameter.indexOf('=') + 1);
+    for (const [name, value] of new URLSearchParams(parameter)) {
+      for (const form of new Set([written, value])) redactor.addNamed(name, form);
+    }
+  }
+}
+
+export function redactorFor({ owner, other, sutUrl, webhook, jwksUrl }: Partial<ProbeSettings>): Redactor {
   const redactor = new Redactor();
+  for (const url of [sutUrl, webhook?.publicUrl, jwksUrl, owner?.oauth?.tokenUrl]) addQuery(redactor, url);
   for (const { authToken, apiKey, basicAuth, headers = {}, oauth, aws } of [owner ?? {}, other ?? {}]) {
     const password = basicAuth?.slice(basicAuth.indexOf(':') + 1);
-    // A short value under a plain name, such as `X-Env: staging`, is no secret and would blot out ordinary words.
-    const headerSecrets = Object.entries(headers)
-      .filter(([name, value]) => value.length >= 12 || /auth|token|key|secret|pass|cookie|session/i.test(name))
-      .flatMap(([, value]) => [value, ...value.split(/[ ;=]+/).filter((word) => word.length >= 8)]);
+    for (const [name, value] of Object.entries(headers)) addHeader(redactor, name, value);
     const awsKeys = [aws?.keys?.accessKeyId, aws?.keys?.secretAccessKey, aws?.keys?.sessionToken];
-    for (const secret of [authToken, apiKey, basicAuth, password, oauth?.clientSecret, ...awsKeys, ...headerSecrets]) {
+    for (const secret of [authToken, apiKey, basicAuth, password, oauth?.clientSecret, ...awsKeys])
       redactor.add(secret);
-    }
   }
   return redactor;
 }

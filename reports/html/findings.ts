@@ -5,6 +5,8 @@ import {
   acceptanceOf,
   factsOf,
   interfaceOf,
+  lossOf,
+  LOST_ADVICE,
   notRunOf,
   observationOf,
   requirementOf,
@@ -76,16 +78,19 @@ function section(heading: string, items: Content[]): Content {
 
 /** Everything that asks for the reader's attention, the most urgent first. */
 export function findings(report: Report): Content {
-  const { toFix, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
+  const { toFix, lost, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
   const rules = (groups: Group[]) => groups.map((group) => brokenRule(group, report));
   const causes = (groups: Group[]) =>
     groups.length > 0 ? [markup`<div class="card">${groups.map((group) => sharedCause(group, report))}</div>`] : [];
   const diagnosed = markup`<div class="card finding errored padded">${diagnoses.map((each) => markup`<p>${each}</p>`)}
 ${notRun.length > 0 && markup`<p class="muted">${notRunOf(notRun)}</p>`}</div>`;
+  const losses = markup`<div class="card finding failed padded">${lost.map((group) => markup`<p>${lossOf(group)}</p>`)}
+<p class="muted">${LOST_ADVICE}</p></div>`;
   const untestedFail = report.fail_on.includes('untested');
 
   return [
     section('What to fix', [...rules(toFix), ...(untestedFail ? causes(untested) : [])]),
+    section('No longer judged', lost.length > 0 ? [losses] : []),
     section('Could not be judged', [...(diagnoses.length > 0 ? [diagnosed] : []), ...causes(errored)]),
     section('Accepted by the baseline', rules(accepted)),
     section('Warnings', rules(warnings)),

@@ -1,6 +1,7 @@
-import { areaOf, digest, groupBy, type Group } from '../digest.ts';
+import { digest, groupBy, type Group } from '../digest.ts';
 import { markup, type Markup } from '../markup.ts';
 import { STATUSES, type CheckResult, type Report } from '../model.ts';
+import { areaOf } from '../patterns.ts';
 import { interfaceOf } from '../phrases.ts';
 import { anchorOf, badge, requirement } from './findings.ts';
 

@@ -25,7 +25,8 @@ function headlineOf(report: Report): string {
   const { toFix, accepted } = digest(report);
   if (report.verdict === 'inconclusive') return 'The run could not judge this agent';
   if (report.verdict === 'pass') return accepted.length > 0 ? 'Nothing failed beyond the baseline' : 'No check failed';
-  return toFix.length > 0 ? `${counted(toFix.length, 'rule')} to fix` : 'Untested checks fail this run';
+  if (toFix.length > 0) return `${counted(toFix.length, 'rule')} to fix`;
+  return report.lost ? 'Checks that passed before are no longer judged' : 'Untested checks fail this run';
 }
 
 function header(report: Report): Markup {

@@ -1,42 +1,67 @@
 import { readBaseline } from '../../reports/baseline.ts';
-import type { Report } from '../../reports/model.ts';
-import { conditionsOf } from '../../reports/phrases.ts';
+import type { Report, Verdict } from '../../reports/model.ts';
+import { conditionsOf, isOfDummy } from '../../reports/phrases.ts';
 import { readReport } from '../../reports/read-report.ts';
 import { baselineNotes, renderTerminal, verdictLine } from '../../reports/terminal.ts';
 import { counted, plainText } from '../../reports/text.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { exitCodeOf, judge, worstOf, type Policy } from '../../reports/verdict.ts';
+import { expectationsOf, objectionTo, type ExpectationFlags } from './expectations.ts';
 
-/** Prints the judgement, or why there is none. */
-function rejudge(file: string, policy: Policy): Report | undefined {
-  try {
-    const stored = readReport(file);
-    const report = judge(stored, { ...policy, failOn: [...stored.fail_on, ...policy.failOn] });
-    console.log(`${plainText(`Report ${file}, of ${report.started_at}`)}\n\n${renderTerminal(report)}`);
-    return report;
-  } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    console.log(`${verdictLine('inconclusive', error.message)}\n`);
-    return undefined;
-  }
+export interface GateFlags extends ExpectationFlags {
+  failOn: Policy['failOn'];
+  baseline?: string;
 }
 
-/** Judges stored reports together and returns the exit code. Only a bad baseline throws. */
-export function gate(files: string[], options: { failOn: Policy['failOn']; baseline?: string }): number {
-  const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
-  const outcomes = files.map((file) => rejudge(file, { failOn: options.failOn, baseline }));
-  const reports = outcomes.filter((report) => report !== undefined);
-  const verdicts = outcomes.map((report) => report?.verdict ?? 'inconclusive');
+function lastLine(reports: Report[], verdicts: Verdict[], files: number, missing: number): string {
+  const tally = [...new Set(verdicts)].map((each) => `${verdicts.filter((other) => other === each).length} ${each}`);
+  const untested = reports.reduce((sum, { summary }) => sum + summary.untested, 0);
+  const beside = [
+    counted(files, 'report') + (missing > 0 ? ` and ${missing} missing` : ''),
+    ...tally,
+    `${counted(untested, 'check')} untested`,
+    ...(reports.length > 0 && reports.every(isOfDummy) ? ['on the built-in dummy agent'] : []),
+    ...[...new Set(reports.map(conditionsOf))].filter(Boolean).map((flags) => `with ${flags}`),
+  ];
+  return verdictLine(worstOf(verdicts), beside.join(', '));
+}
 
+/** Judges stored reports together and returns the exit code. Only wrong usage throws. */
+export async function gate(files: string[], flags: GateFlags): Promise<number> {
+  const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
+  const expectations = await expectationsOf(flags);
+  const refusals: string[] = [];
+  const stored = files.flatMap((file) => {
+    try {
+      return { file, report: readReport(file) };
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      refusals.push(error.message);
+      return [];
+    }
+  });
+  const all = stored.map(({ report }) => report);
+
+  const reports = stored.flatMap(({ file, report }) => {
+    const objection = objectionTo(report, expectations, all);
+    if (objection) {
+      refusals.push(`The report ${file} ${objection}`);
+      return [];
+    }
+    const judged = judge(report, { baseline, failOn: [...report.fail_on, ...flags.failOn] });
+    console.log(`${plainText(`Report ${file}, of ${judged.started_at}`)}\n\n${renderTerminal(judged)}`);
+    return judged;
+  });
   // Over all reports, because an entry that passes in one leg of a matrix may still be needed in another.
-  for (const note of baseline ? baselineNotes(baseline, reports) : []) console.log(note);
+  for (const note of baseline && reports.length > 0 ? baselineNotes(baseline, reports) : []) console.log(note);
 
-  if (files.length !== 1) {
-    const tally = [...new Set(verdicts)].map((each) => `${verdicts.filter((other) => other === each).length} ${each}`);
-    const untested = reports.reduce((sum, { summary }) => sum + summary.untested, 0);
-    const conditions = [...new Set(reports.map(conditionsOf))].filter(Boolean).map((flags) => `with ${flags}`);
-    const beside = [counted(files.length, 'report'), ...tally, `${counted(untested, 'check')} untested`, ...conditions];
-    console.log(verdictLine(worstOf(verdicts), beside.join(', ')));
+  const missing = expectations.targets.filter((name) => !all.some(({ target }) => target === name));
+  for (const name of missing) {
+    refusals.push(`There is no report of the target ${name}. If none is due, name those that are with --expect.`);
   }
+  for (const refusal of refusals) console.log(`${verdictLine('inconclusive', refusal)}\n`);
+
+  const verdicts = [...reports.map(({ verdict }) => verdict), ...refusals.map((): Verdict => 'inconclusive')];
+  if (verdicts.length !== 1) console.log(lastLine(reports, verdicts, files.length, missing.length));
   return exitCodeOf(verdicts);
 }

@@ -50,7 +50,7 @@ async function planOf(
     return { lines: redactor.deep(lines), isBlocked: obstacles.length > 0 };
   } catch (error) {
     if (!(error instanceof LaunchError)) throw error;
-    return { lines: [heading, ...redactor.text(error.message).split('\n')], isBlocked: true };
+    return { lines: redactor.deep([heading, ...error.message.split('\n')]), isBlocked: true };
   } finally {
     await connection.close();
     await agent?.stop();

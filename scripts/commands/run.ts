@@ -1,34 +1,43 @@
-import { clearArtifacts } from '../../reports/artifacts.ts';
-import { renderTerminal } from '../../reports/terminal.ts';
-import { exitCodeOf } from '../../reports/verdict.ts';
+import type { Verdict } from '../../reports/model.ts';
+import { renderTerminal, verdictLine } from '../../reports/terminal.ts';
+import { plainText } from '../../reports/text.ts';
+import { exitCodeOf, worstOf } from '../../reports/verdict.ts';
 import { checks } from '../../specs/index.ts';
 import { interruption } from '../run/interruption.ts';
+import { claimOutputDir, clearOldReports } from '../run/output-dir.ts';
 import { prepareRuns } from '../run/prepare.ts';
 import { Progress } from '../run/progress.ts';
 import { runTarget } from '../run/run-target.ts';
-import { outputDirsOf } from '../settings/resolve.ts';
 
-type Flags = Record<string, unknown>;
+export async function run(flags: Record<string, unknown>): Promise<number> {
+  const input = { flags, env: process.env, cwd: process.cwd() };
+  await clearOldReports(input);
+  const runs = await prepareRuns(input, checks);
+  for (const { target } of runs) await claimOutputDir(target);
 
-const inputOf = (flags: Flags) => ({ flags, env: process.env, cwd: process.cwd() });
-
-/** Not even a mistyped flag may leave an old green report behind. */
-export function clearOldReports(flags: Flags): void {
-  for (const folder of outputDirsOf(inputOf(flags))) clearArtifacts(folder);
-}
-
-export async function run(flags: Flags): Promise<number> {
-  clearOldReports(flags);
-  const runs = await prepareRuns(inputOf(flags), checks);
   const signal = interruption();
   const progress = new Progress();
-  const verdicts = runs.map(async (prepared) => {
-    const report = await runTarget(prepared, { signal, ...progress.of(prepared.target.name) });
-    progress.clear();
-    process.stdout.write(
-      `\n${renderTerminal(report, { baseline: prepared.baseline, outputDir: prepared.shownOutputDir })}`,
-    );
-    return report.verdict;
+  const running = runs.map(async (prepared): Promise<Verdict> => {
+    const { target, baseline, shownOutputDir: outputDir } = prepared;
+    const { report, unwritten } = await runTarget(prepared, {
+      signal,
+      ...progress.of(target.name),
+      onVerdict(judged) {
+        progress.clear();
+        process.stdout.write(`\n${renderTerminal(judged, { baseline, outputDir })}`);
+      },
+    });
+    if (unwritten.length === 0) return report.verdict;
+    const verdict = worstOf([report.verdict, 'inconclusive']);
+    for (const problem of unwritten) console.error(plainText(problem));
+    console.log(verdictLine(verdict, `The verdict above is ${report.verdict}, but its artifacts are not whole.`));
+    return verdict;
   });
-  return exitCodeOf(await Promise.all(verdicts));
+  const verdicts = await Promise.all(running);
+  if (runs.length > 1) {
+    // Otherwise the last line would be that of the slowest target, which may be the one that passed.
+    const each = runs.map(({ target }, index) => `${target.name} ${verdicts[index] ?? ''}`);
+    console.log(`\n${verdictLine(worstOf(verdicts), each.join(', '))}`);
+  }
+  return exitCodeOf(verdicts);
 }

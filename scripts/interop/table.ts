@@ -1,4 +1,4 @@
-import { areaOf } from '../../reports/digest.ts';
+import { areaOf } from '../../reports/patterns.ts';
 import { STATUSES, type CheckResult } from '../../reports/model.ts';
 import { SYMBOLS } from '../../reports/phrases.ts';
 import type { Trial } from './trial.ts';

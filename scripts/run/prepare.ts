@@ -1,7 +1,6 @@
 import { relative } from 'node:path';
 import { areaOf, type Check } from '../../probes/checks/check.ts';
 import type { Selection } from '../../probes/checks/plan.ts';
-import { prepareOutputDir } from '../../reports/artifacts.ts';
 import { readBaseline, type Baseline } from '../../reports/baseline.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { resolveTargets, type SettingsInput, type Target } from '../settings/resolve.ts';
@@ -15,7 +14,7 @@ export interface PreparedRun {
   shownOutputDir: string;
 }
 
-/** Finds everything that is exit 2, for all targets, before anything is started or sent. */
+/** Finds every wrong setting, for all targets, before anything is started or sent. */
 export async function prepareRuns(input: SettingsInput, checks: Check[]): Promise<PreparedRun[]> {
   const runs: PreparedRun[] = [];
   for (const target of resolveTargets(input)) {
@@ -25,7 +24,6 @@ export async function prepareRuns(input: SettingsInput, checks: Check[]): Promis
     }
     const selects = selectionOf(target, checks);
     const baseline = baselineFile === undefined ? undefined : readBaseline(baselineFile);
-    if (!input.readsOnlyCard) prepareOutputDir(outputDir);
     const nearby = relative(input.cwd, outputDir);
     runs.push({ target, checks, selects, baseline, shownOutputDir: nearby.startsWith('..') ? outputDir : nearby });
   }

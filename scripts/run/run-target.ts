@@ -1,35 +1,43 @@
-import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { SPEC_EDITIONS } from '../../probes/checks/editions.ts';
 import { shellWord } from '../../probes/evidence/curl.ts';
 import { redactorFor, type Redactor } from '../../probes/evidence/redactor.ts';
 import type { RunOptions } from '../../probes/run.ts';
-import { writeReports } from '../../reports/artifacts.ts';
+import { ArtifactWriter } from '../../reports/artifacts.ts';
 import { SCOPE, type CheckResult, type Findings, type Report } from '../../reports/model.ts';
 import { judge } from '../../reports/verdict.ts';
 import { LaunchError } from '../launch.ts';
 import { PACKAGE_ROOT, TOOL_NAME, TOOL_VERSION } from '../package.ts';
+import { currentCommit } from './commit.ts';
 import { lineOf, LogFile } from './log-file.ts';
 import { startOwnAgent, urlOf } from './own-agent.ts';
 import type { PreparedRun } from './prepare.ts';
 
 const DEATH_NOTICE_MS = 200;
 
-type Observers = Pick<RunOptions, 'signal' | 'onSurvey' | 'onResult'>;
+type Observers = Pick<RunOptions, 'signal' | 'onSurvey' | 'onResult'> & {
+  /** Called before the reports are written, which may fail. */
+  onVerdict?: (report: Report) => void;
+};
+
+export interface RunOutcome {
+  report: Report;
+  /** The artifacts that could not be written, as sentences. A run with any must not pass. */
+  unwritten: string[];
+}
 
 /** Starts the agent if it is ours to start, probes it, stops it, and writes the artifacts. */
-export async function runTarget(prepared: PreparedRun, observers: Observers): Promise<Report> {
+export async function runTarget(prepared: PreparedRun, observers: Observers): Promise<RunOutcome> {
   const { target, baseline } = prepared;
   const startedAt = new Date();
   const commit = currentCommit();
   const redactor = redactorFor(target.probe);
   const sutUrl = await urlOf(target);
-  if (!target.skipRepoSync) writeFileSync(join(target.outputDir, 'repo-health.log'), healthOfInstall());
+  const artifacts = new ArtifactWriter(target.outputDir);
+  if (!target.skipRepoSync) artifacts.write('repo-health.log', healthOfInstall());
 
-  const findings = await probeAt(sutUrl, prepared, redactor, observers);
+  const findings = await probeAt(sutUrl, prepared, { redactor, artifacts }, observers);
   const draft = {
     schema_version: 1,
     scope: SCOPE,
@@ -43,21 +51,22 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
     duration_ms: Math.max(0, Date.now() - startedAt.getTime()),
     settings: redactor.deep(target.shown),
     ...findings,
-    checks: findings.checks.map((result) => withRerun(result, prepared, redactor)),
+    checks: findings.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor)),
   } as const;
   const report = judge(draft, { failOn: target.failOn, baseline });
-  writeReports(target.outputDir, report);
-  return report;
+  observers.onVerdict?.(report);
+  artifacts.writeReports(report);
+  return { report, unwritten: artifacts.problems };
 }
 
 async function probeAt(
   sutUrl: string,
   prepared: PreparedRun,
-  redactor: Redactor,
+  { redactor, artifacts }: { redactor: Redactor; artifacts: ArtifactWriter },
   observers: Observers,
 ): Promise<Findings> {
   const { target, checks, selects } = prepared;
-  const openLog = (name: string): LogFile => new LogFile(join(target.outputDir, name), redactor);
+  const openLog = (name: 'probe.log' | 'sut.log'): LogFile => new LogFile(name, artifacts, redactor);
   const [probeLog, sutLog] = [openLog('probe.log'), target.agent.kind === 'external' ? undefined : openLog('sut.log')];
 
   // An agent that does not come up, or dies, stops the run as an interrupt does, with its own cause.
@@ -87,7 +96,7 @@ async function probeAt(
       onExchange: (exchange) => probeLog.write(lineOf(exchange)),
       onSurvey(survey) {
         const { response } = survey.discovery ?? {};
-        if (response?.status === 200) saveCard(join(target.outputDir, 'agent-card.json'), response, redactor);
+        if (response?.status === 200) artifacts.writeCard(storedCard(response, redactor));
         observers.onSurvey?.(survey);
       },
       onResult(result) {
@@ -110,9 +119,17 @@ async function probeAt(
 }
 
 /** Byte for byte as it was served, unless it holds a secret of ours. */
-function saveCard(path: string, { bytes, text }: { bytes: Buffer; text: string }, redactor: Redactor): void {
+function storedCard({ bytes, text }: { bytes: Buffer; text: string }, redactor: Redactor): Buffer | string {
   const redacted = redactor.text(text);
-  writeFileSync(path, redacted === text ? bytes : redacted);
+  return redacted === text ? bytes : redacted;
+}
+
+/** Some checks judge what others bring about. Under a filter they see less, which a baseline must not take for a change. */
+function withNarrowing(result: CheckResult, { target, checks }: PreparedRun): CheckResult {
+  const check = checks.find(({ name }) => name === result.name);
+  const lacksCalls = check?.phase === 'traffic' && target.only.length > 0;
+  const lacksBindings = check?.spansBindings && target.bindings.length > 0;
+  return lacksCalls || lacksBindings ? { ...result, narrowed: true } : result;
 }
 
 function withRerun(result: CheckResult, { target, checks }: PreparedRun, redactor: Redactor): CheckResult {
@@ -126,16 +143,8 @@ function withRerun(result: CheckResult, { target, checks }: PreparedRun, redacto
   const only = check?.phase === 'traffic' ? target.only : [result.name];
   const bindings = check?.spansBindings || !result.binding ? [] : [result.binding];
   const filter = [...only.flatMap((name) => ['--only', name]), ...bindings.flatMap((name) => ['--binding', name])];
-  const words = [...command, ...target.rerunArguments, ...filter];
-  return { ...result, rerun: redactor.text(words.map(shellWord).join(' ')) };
-}
-
-async function currentCommit(): Promise<string | null> {
-  try {
-    return (await promisify(execFile)('git', ['rev-parse', 'HEAD'])).stdout.trim();
-  } catch {
-    return null;
-  }
+  const settings = target.rerunArguments.map((word) => (word === target.name ? word : redactor.text(word)));
+  return { ...result, rerun: [...command, ...settings, ...filter].map(shellWord).join(' ') };
 }
 
 function healthOfInstall(): string {

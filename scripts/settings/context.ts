@@ -13,8 +13,10 @@ import {
   valueOf,
   type Variables,
 } from './sources.ts';
-import { type Key, TARGETS_FILE } from './table.ts';
+import { type Key, KEYS, TARGETS_FILE, variableOf } from './table.ts';
 import { readTargetsFile, type TargetsFile } from './targets-file.ts';
+
+const TARGETS_FILES = [TARGETS_FILE, TARGETS_FILE.replace(/yaml$/, 'yml')];
 
 export interface SettingsInput {
   /** Commander's `opts()`. */
@@ -32,6 +34,8 @@ export interface Context {
   givens: Given[];
   /** The environment over `.env`. */
   variables: Variables;
+  /** The settings whose variable is set but blank in the environment, and that no flag gives. */
+  emptied: Key[];
   file?: TargetsFile;
   problems: string[];
 }
@@ -56,10 +60,15 @@ export function readContext({ flags, env, cwd }: SettingsInput): Context {
     ...fromVariables(dotenv, '.env', cwd),
   ];
   const config = noting(() => valueOf(givens, 'config'));
-  const path = config ?? join(cwd, TARGETS_FILE);
-  const file = config || existsSync(path) ? readTargetsFile(path, relative(cwd, path)) : undefined;
+  const found = TARGETS_FILES.map((name) => join(cwd, name)).filter((path) => existsSync(path));
+  const [path, rival] = config ? [config] : found;
+  if (rival) problems.push(`There are both ${TARGETS_FILES.join(' and ')}. Remove one, or name one with --config.`);
+  const file = path ? readTargetsFile(path, relative(cwd, path)) : undefined;
   problems.push(...(file?.problems ?? []));
-  return { cwd, givens, variables: new Map([...dotenv, ...environment]), file, problems };
+  const emptied = KEYS.filter(
+    (key) => env[variableOf(key)]?.trim() === '' && strongest(givens, key)?.source !== 'flag',
+  );
+  return { cwd, givens, variables: new Map([...dotenv, ...environment]), emptied, file, problems };
 }
 
 /** The strongest of the candidates that is not blank once its variables are filled in. */

@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, readContext, type SettingsInput } from './context.ts';
-import { outputDirOf, select } from './selection.ts';
+import { doubtsAbout } from './intent.ts';
+import { EXTERNAL, outputDirOf, select, unnamed } from './selection.ts';
 import { strongest } from './sources.ts';
 import { TARGET_NAME } from './targets-file.ts';
 
-function orNone(find: () => string[]): string[] {
+function orNone<T>(find: () => T[]): T[] {
   try {
     return find();
   } catch {
@@ -29,12 +30,15 @@ export function outputDirsOf(input: SettingsInput): string[] {
   return orNone(() => {
     const context = readContext(input);
     const choices = select(context).choices.filter(({ name }) => TARGET_NAME.test(name));
+    const { givens, emptied, file, problems } = context;
+    const asked = (strongest(givens, 'target') ?? strongest(givens, 'sut_url'))?.written;
+    // The URL may be what went missing.
+    if (asked === undefined && orNone(() => doubtsAbout(choices, context)).length > 0) choices.push(unnamed(EXTERNAL));
     const folders = choices.flatMap((choice) => orNone(() => [outputDirOf(choice, context)]));
 
-    // A file that could not be read may have named the target, or more of them.
-    const { givens, file, problems } = context;
-    const asked = (strongest(givens, 'target') ?? strongest(givens, 'sut_url'))?.written ?? file?.defaultTarget;
-    const isUnsure = problems.length > 0 && (asked === undefined || asked === 'all');
+    // An empty variable, or a file that could not be read, may have named the target or more of them.
+    const lacksFile = problems.length > 0 || emptied.includes('config');
+    const isUnsure = emptied.includes('target') || (lacksFile && (asked ?? file?.defaultTarget ?? 'all') === 'all');
     return [...new Set([...folders, ...(isUnsure ? orNone(() => earlierRuns(context)) : [])])];
   });
 }

@@ -42,7 +42,9 @@ For each setting, the first of these that sets it wins:
 5. For the dummy agent, its own defaults.
 6. \`defaults\` in the targets file.
 
-An empty variable counts as unset. \`CONFORMANCE_ALLOW_EXTERNAL\` counts only in the environment or as a flag.
+A variable that names a target, a file or a credential, and is set but empty in the environment, is refused: that is how
+CI hands over one that it does not have. Any other empty variable, and an empty value in \`.env\`, counts as unset.
+\`CONFORMANCE_ALLOW_EXTERNAL\` counts only in the environment or as a flag.
 \`CONFORMANCE_NO_AUTH\` and a credential contradict each other: the stronger source wins, and one source cannot set both.
 A wrong setting ends the run with exit 2 before anything is sent. So does a near miss of a variable's name.
 
@@ -50,10 +52,15 @@ A wrong setting ends the run with exit 2 before anything is sent. So does a near
 
 | You set | The run probes | Name of the target |
 | --- | --- | --- |
-| Nothing | The file's \`default_target\`, or else the dummy agent | Its own, or \`dummy\` |
+| Nothing | The file's \`default_target\` or, with no file, the dummy agent | Its own, or \`dummy\` |
 | A URL | That URL, whatever the file's default | \`external\` |
 | \`--target NAME\` | That entry. \`dummy\` works without one. | \`NAME\` |
 | \`--target all\` | Every entry, side by side | Each its own |
+
+A run that shows a sign of meaning a real agent never falls back to the dummy agent, and is refused. The signs are the
+acknowledgement, a targets file with no chosen target, one that is misnamed or further up in the repository, a credential
+other than a bearer token, and a setting for origins, a CA or a start command. \`--target dummy\`, \`--fault\` and
+\`--variant\` ask for the dummy agent.
 
 With both a URL and a target, the URL wins if its source is the stronger, and a URL in \`.env\` gives way to a target from
 a flag or the environment. Any other pair is refused, unless the entry itself reads \`\${CONFORMANCE_SUT_URL}\`.
@@ -95,7 +102,7 @@ function targetsFileSection(): string {
   const ownKeys = KEYS.filter((key) => SETTINGS[key].own && !key.startsWith('other_'));
   return `## Targets file
 
-\`${TARGETS_FILE}\` names the agents that you probe. \`schemas/targets.schema.json\` describes it for editors.
+\`${TARGETS_FILE}\`, or \`.yml\`, names the agents that you probe. \`schemas/targets.schema.json\` describes it for editors.
 
 \`\`\`yaml
 ${EXAMPLE}

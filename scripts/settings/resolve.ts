@@ -3,6 +3,7 @@ import { UsageError } from '../../reports/usage-error.ts';
 import { type Context, readContext, type SettingsInput } from './context.ts';
 import { rerunArgumentsOf, shownOf } from './describe.ts';
 import { type InForce, settingsInForce } from './in-force.ts';
+import { doubtsAbout } from './intent.ts';
 import { probeSettingsOf, toMs } from './probe-settings.ts';
 import { type Choice, DUMMY, outputDirOf, select } from './selection.ts';
 import { refuseMisspeltVariables } from './spelling.ts';
@@ -136,7 +137,7 @@ export function resolveTargets(input: SettingsInput): Target[] {
   refuse(context.problems);
   refuseMisspeltVariables([...context.variables.keys()].filter((name) => !context.file?.text.includes(`\${${name}`)));
   const { choices, problem } = select(context);
-  if (problem) throw new UsageError(problem);
+  refuse([...doubtsAbout(choices, context), ...(problem ? [problem] : [])]);
 
   const targets = choices.map((choice) => targetOf(choice, context));
   refuseSharedClaims(targets);

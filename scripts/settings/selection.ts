@@ -6,7 +6,7 @@ import { nearest } from './spelling.ts';
 import { RUNS_FOLDER, SETTINGS, TARGETS_FILE } from './table.ts';
 
 export const DUMMY = 'dummy';
-const EXTERNAL = 'external';
+export const EXTERNAL = 'external';
 
 export interface Choice {
   name: string;
@@ -22,7 +22,7 @@ export interface Selection {
   problem?: string;
 }
 
-const unnamed = (name: string): Choice => ({ name, isNamed: false, isOneOfAll: false });
+export const unnamed = (name: string): Choice => ({ name, isNamed: false, isOneOfAll: false });
 
 function selectByName(name: string, label: string, { file }: Context): Selection {
   const names = [...(file?.entries.keys() ?? [])];

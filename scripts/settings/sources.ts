@@ -81,6 +81,10 @@ export function parseGiven(given: Given): unknown {
   try {
     // Unlike an empty variable, an empty flag is a slip in a script, such as --sut-url "$UNSET".
     if (given.source === 'flag' && given.written === '') throw new BadValue('needs a value, and it is empty');
+    // Unquoted, as in --prompt $UNSET --target=staging, it swallows the next flag.
+    const [first = ''] = given.source === 'flag' ? [given.written as string | string[]].flat() : [];
+    const swallowed = KEYS.map(flagOf).find((flag) => first.split('=')[0] === flag);
+    if (swallowed) throw new BadValue(`needs a value, and is followed by ${swallowed}`);
     return SETTINGS[given.key].kind.parse(given.written, given.directory);
   } catch (error) {
     throw error instanceof BadValue ? new UsageError(`${given.label} ${error.message}.`) : error;

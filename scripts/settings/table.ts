@@ -25,7 +25,7 @@ const target = {
   config: {
     kind: kinds.path('file'),
     notInFile: true,
-    help: `The targets file, when it is not ${TARGETS_FILE} in the working directory.`,
+    help: `The targets file, when it is not ${TARGETS_FILE} or .yml in the working directory.`,
   },
   start: {
     kind: kinds.text('command'),

@@ -60,17 +60,17 @@ describe('updating', () => {
   const other = failure({ name: 'card.valid', binding: null });
   const update = (baseline, report, reason?) => run(() => updateBaseline([saved(report)], { baseline, reason }));
 
-  test('writes a file that turns the gate green, in which a warning cannot hide a later failure', () => {
+  test('writes a file that turns the gate green, in which a warning cannot hide a later failure', async () => {
     const baseline = join(scratchDir(), 'ci', 'baseline.yaml');
     const report = reportOf([other, result('warned'), result('untested', { name: 'a.b' })], {}, { failOn: ['warned'] });
-    expect(update(baseline, report).output).toContain('2 added, 0 removed, 0 kept');
-    expect(run(() => gate([saved(report)], { failOn: [], baseline })).code).toBe(0);
-    expect(run(() => gate([saved(reportOf([failure()]))], { failOn: [], baseline })).code).toBe(1);
+    expect((await update(baseline, report)).output).toContain('2 added, 0 removed, 0 kept');
+    expect((await run(() => gate([saved(report)], { failOn: [], baseline }))).code).toBe(0);
+    expect((await run(() => gate([saved(reportOf([failure()]))], { failOn: [], baseline }))).code).toBe(1);
   });
 
-  test('keeps reasons, dates and comments', () => {
+  test('keeps reasons, dates and comments', async () => {
     const file = saved(`# Ask the platform team\n${ENTRY}`);
-    update(file, reportOf([failure(), other]), 'New');
+    await update(file, reportOf([failure(), other]), 'New');
     expect(readFileSync(file, 'utf8')).toBe(
       `# Ask the platform team\n${ENTRY}  - check: card.valid\n    protocol_version: "1.0"\n    reason: New\n`,
     );
@@ -78,61 +78,63 @@ describe('updating', () => {
 
   test.each(['', '# Mine\n', '# Mine\naccepted:\n', 'accepted:\n  # Mine\n', 'accepted: [] # Mine\n'])(
     'fills the empty baseline %j',
-    (text) => {
+    async (text) => {
       const file = saved(text);
-      update(file, reportOf([other]));
+      await update(file, reportOf([other]));
       expect(readBaseline(file).accepted).toMatchObject([{ check: 'card.valid' }]);
       expect(readFileSync(file, 'utf8').includes('# Mine')).toBe(text !== '');
     },
   );
 
-  test('removes an entry that now passes, and keeps a reason that it shared', () => {
+  test('removes an entry that now passes, and keeps a reason that it shared', async () => {
     const file = saved(`${ENTRY.replace('SDK', '&sdk SDK')}  - check: card.valid\n    reason: *sdk\n`);
-    expect(update(file, reportOf([result('passed')])).output).toContain('removed  send.rejects-empty-message JSONRPC');
+    expect((await update(file, reportOf([result('passed')]))).output).toContain(
+      'removed  send.rejects-empty-message JSONRPC',
+    );
     expect(readBaseline(file).accepted).toEqual([{ check: 'card.valid', reason: 'SDK fault' }]);
   });
 
-  test.each(['skipped', 'untested', 'errored'])('keeps an entry whose check was %s', (status) => {
+  test.each(['skipped', 'untested', 'errored'])('keeps an entry whose check was %s', async (status) => {
     const file = saved(ENTRY);
-    update(file, reportOf([result(status)]));
+    await update(file, reportOf([result(status)]));
     expect(readFileSync(file, 'utf8')).toBe(ENTRY);
   });
 
   test.each([
     { filter: { only: [], bindings: ['JSONRPC'] } },
     { interfaces: [{ binding: 'GRPC', protocol_version: '1.0', url: 'agent.invalid:443', probed: false }] },
-  ])('keeps an entry for every binding when the run left one out (%#)', (fields) => {
+  ])('keeps an entry for every binding when the run left one out (%#)', async (fields) => {
     const file = saved(ENTRY.replace(/ +binding.*\n/, ''));
-    expect(update(file, reportOf([result('passed')], fields)).output).toContain('0 removed, 1 kept');
+    expect((await update(file, reportOf([result('passed')], fields))).output).toContain('0 removed, 1 kept');
   });
 
-  test('does not renew an expired entry', () => {
+  test('does not renew an expired entry', async () => {
     const file = saved(ENTRY.replace('2999', '2020'));
-    expect(update(file, reportOf([failure()])).output).toMatch(/^expired .*\n.*0 added/);
+    expect((await update(file, reportOf([failure()]))).output).toMatch(/^expired .*\n.*0 added/);
   });
 
-  test('keeps a JSON file JSON', () => {
+  test('keeps a JSON file JSON', async () => {
     const file = saved(JSON.stringify({ accepted: [entry] }), 'baseline.json');
-    update(file, reportOf([other]));
+    await update(file, reportOf([other]));
     expect(JSON.parse(readFileSync(file, 'utf8')).accepted).toMatchObject([entry, { check: 'card.valid' }]);
   });
 
-  test('leaves the file alone on bad input', () => {
+  test('leaves the file alone on bad input', async () => {
     const [good, bad] = [saved(ENTRY), saved('accepted: [')];
-    expect(() => update(good, '{')).toThrow(UsageError);
-    expect(() => update(good, reportOf([other]), ' ')).toThrow('--reason is empty');
-    expect(() => update(bad, reportOf([other]))).toThrow(UsageError);
+    await expect(update(good, '{')).rejects.toThrow(UsageError);
+    await expect(update(good, reportOf([other]), ' ')).rejects.toThrow('--reason is empty');
+    await expect(update(bad, reportOf([other]))).rejects.toThrow(UsageError);
     expect([good, bad].map((file) => readFileSync(file, 'utf8'))).toEqual([ENTRY, 'accepted: [']);
   });
 
-  test('reads back any reason that it wrote', () => {
+  test('reads back any reason that it wrote', async () => {
     const reasons = fc.oneof(fc.string(), fc.constantFrom('null', '~', '1.0', 'a: b', '# c', 'a\nb'));
-    const property = fc.property(reasons, (reason) => {
+    const property = fc.asyncProperty(reasons, async (reason) => {
       fc.pre(reason.trim() !== '');
       const file = saved('');
-      update(file, reportOf([other]), reason);
+      await update(file, reportOf([other]), reason);
       expect(readBaseline(file).accepted[0].reason).toBe(reason.trim());
     });
-    fc.assert(property, { seed: 3, numRuns: 60 });
+    await fc.assert(property, { seed: 3, numRuns: 60 });
   });
 });

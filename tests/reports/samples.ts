@@ -5,6 +5,8 @@ import { onTestFinished, vi } from 'vitest';
 import { SCOPE, type CheckResult, type Report } from '../../reports/model.ts';
 import { judge, type Policy } from '../../reports/verdict.ts';
 
+const STARTED_AT = new Date().toISOString();
+
 export function result(status: CheckResult['status'], fields: Partial<CheckResult> = {}): CheckResult {
   return {
     name: 'send.rejects-empty-message',
@@ -56,7 +58,7 @@ export function reportOf(checks: CheckResult[], fields: Partial<Report> = {}, po
       spec_editions: { '1.0': 'v1.0.0' },
       agent: { name: 'Travel planner', version: '2.4.1', protocol_versions: ['1.0'] },
       interfaces: [{ binding: 'JSONRPC', protocol_version: '1.0', url: 'http://127.0.0.1:8011/rpc', probed: true }],
-      started_at: '2026-05-04T10:00:00.000Z',
+      started_at: STARTED_AT,
       duration_ms: 2400,
       settings: { timeout: 30 },
       footprint: { messages_sent: 12, messages_run: 8, requests: 90, created: [], left: [] },
@@ -126,10 +128,10 @@ export function saved(content: string | Uint8Array | Report, name = 'file') {
 }
 
 /** The exit code of a command, and what it printed. */
-export function run(command: () => number) {
+export async function run(command: () => number | Promise<number>) {
   const log = vi.spyOn(console, 'log').mockImplementation(() => undefined);
   try {
-    return { code: command(), output: log.mock.calls.join('\n') };
+    return { code: await command(), output: log.mock.calls.join('\n') };
   } finally {
     log.mockRestore();
   }

@@ -26,7 +26,7 @@ export function folderWith(files: Files = {}) {
 export interface Run {
   args?: string[];
   /** Lower-case names are settings, and get the prefix. */
-  env?: Record<string, string>;
+  env?: Record<string, string | undefined>;
   files?: Files;
   yaml?: string;
   cwd?: string;

@@ -27,7 +27,7 @@ test('a token is the same from the environment, .env and the targets file', () =
       '.env': `CONFORMANCE_OTHER_AUTH_TOKEN=${value}\n`,
       'a2a-probe.yaml': stringify({ targets: { dummy: { auth_token: value } } }),
     });
-    const { owner, other } = target({ cwd, env: { auth_token: before + value + after } }).probe;
+    const { owner, other } = target({ cwd, env: { ...REMOTE, auth_token: before + value + after } }).probe;
     const named = target({ cwd, args: ['--target', 'dummy'] }).probe.owner;
     expect([owner, other, named]).toEqual(Array(3).fill({ authToken: value }));
   });

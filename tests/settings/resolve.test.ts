@@ -38,7 +38,7 @@ describe('the dummy agent', () => {
       probe: { catalog: undefined, requireBindings: [], owner: { authToken: 'mine' } },
     });
     expect(target({ args: ['--no-auth'] }).probe).toMatchObject({ owner: undefined, other: undefined });
-    expect(target({ env: { basic_auth: 'a:b' } }).probe.owner).toEqual({ basicAuth: 'a:b' });
+    expect(target({ env: { basic_auth: 'a:b', variant: 'basic' } }).probe.owner).toEqual({ basicAuth: 'a:b' });
   });
 });
 
@@ -59,7 +59,7 @@ describe('an agent at a URL', () => {
   });
 
   test('needs the acknowledgement and a credential, on loopback too', () => {
-    const env = { sut_url: 'http://127.0.0.1:8011', auth_token: '' };
+    const env = { sut_url: 'http://127.0.0.1:8011' };
     expect(refusal({ env })).toMatch(/test deployments only.*ALLOW_EXTERNAL=1.*\n.*AUTH_TOKEN.*NO_AUTH=1/);
     expect(target({ env, readsOnlyCard: true }).missing).toHaveLength(2);
     expect(target({ env, args: ['--allow-external', '--no-auth'] }).probe.owner).toBeUndefined();
@@ -97,7 +97,7 @@ describe('precedence', () => {
       timeout({ yaml, files, env: { timeout: '2' } }),
       timeout({ yaml, files, env: { timeout: '' } }),
       timeout({ yaml }),
-      timeout({ yaml: 'defaults: {timeout: 5}' }),
+      timeout({ yaml: 'default_target: dummy\ndefaults: {timeout: 5}' }),
     ]).toEqual([1, 2, 3, 4, 5]);
   });
 
@@ -203,8 +203,8 @@ test.each([
   [{ webhook_listen: 'host:70000' }, 'must be a port'],
   [{ fault: 'a' }, 'only for the dummy agent'],
   [{ start: 'npm start' }, 'to be on loopback'],
-  [{ start: 'npm start', sut_url: '' }, 'also needs CONFORMANCE_SUT_URL'],
-  [{ sut_ulr: 'https://agent.example', sut_url: '' }, 'Did you mean CONFORMANCE_SUT_URL?'],
+  [{ start: 'npm start', sut_url: undefined }, 'also needs CONFORMANCE_SUT_URL'],
+  [{ sut_ulr: 'https://agent.example', sut_url: undefined }, 'Did you mean CONFORMANCE_SUT_URL?'],
 ])('refuses %j with its cause and no secret', (env, cause) => {
   const message = refusal({ env: { ...REMOTE, ...env } });
   expect(message).toContain(cause);

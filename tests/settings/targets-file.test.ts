@@ -91,9 +91,9 @@ test.each([
   ['targets: [a]', 'must be a map'],
   ['default_target: a\ntargets: {a: {timeout: 1}}', 'targets.a.sut_url in a2a-probe.yaml is missing'],
   ['default_target: stagin\ntargets: {local: {}, staging: {}}', 'Did you mean staging?'],
-  ['defaults: {prompt: [a, b]}', 'must be one value'],
+  ['default_target: dummy\ndefaults: {prompt: [a, b]}', 'must be one value'],
   ['defaults: {only: [[a]]}', 'empty or nested'],
-  ['defaults: {prompt: "${a b}"}', 'starts no ${VARIABLE}'],
+  ['default_target: dummy\ndefaults: {prompt: "${a b}"}', 'starts no ${VARIABLE}'],
   ['targets:\n  a:\n    auth_token: hunter2: x', 'not valid YAML at line 3'],
   ['targets:\n  a:\n    auth_token: !hunter2', 'not valid YAML at line 3'],
   ['targets:\n  a:\n    auth_token: *hunter2', 'alias'],
@@ -123,6 +123,11 @@ describe('the folders of a refused run', () => {
     [{ yaml: `${yaml}    timeuot: 1` }, ['reports/runs/local']],
     [{ yaml, args: ['--target', 'all', '--output-dir', 'out'] }, ['out/local', 'out/staging']],
     [{ yaml: '{', files: { '.env': 'CONFORMANCE_OUTPUT_DIR=out' } }, ['out']],
+    [{ env: { sut_url: '' } }, ['reports/runs/dummy', 'reports/runs/external']],
+    [
+      { env: { target: '' }, files: { 'reports/runs/qa/report.json': '{"target":"qa"}' } },
+      ['reports/runs/dummy', 'reports/runs/external', 'reports/runs/qa'],
+    ],
     [{ args: ['--target', '../..'] }, []],
   ])('are told from %j', (run, folders) => {
     expect(foldersOf(run)).toEqual(folders);

@@ -103,7 +103,7 @@ describe.concurrent('a start command', () => {
   test('is waited for, logged and stopped with all its children', async (context) => {
     const { run, pids, read } = await project(context);
     expect((await run('--only', 'send.answers')).exitCode).toBe(0);
-    expect(read('reports/runs/own/sut.log')).toMatch(/^token \[redacted\]\nThe dummy agent is at/);
+    expect(read('reports/runs/own/sut.log')).toMatch(/^token \[redacted\]\nThe dummy agent is at/m);
     expect(pids().map(isRunning)).toEqual([false, false]);
   });
 
@@ -198,6 +198,41 @@ describe.concurrent('what an agent says', () => {
       pieces.flatMap((piece) => (text.includes(piece) ? `${name}: ${piece}` : [])),
     );
     expect(leaks).toEqual([]);
+  });
+
+  test('holds no key of a URL, no short header, no streamed token and nothing that a gateway issues', async (context) => {
+    const [token, inUrl, inWebhookUrl] = ['Zq9bearer4Xv7Lm2Kd8w', 'Uk7queryKey91x', 'Wh3hookKey77z'];
+    const [pin, issued, cookie] = ['p7Q2z', 'Gw5issuedToken42y', 'Ck8cookieValue13v'];
+    const halves = [token.slice(0, 10), token.slice(10)];
+    const chunks = [...halves, `${pin} ${cookie}`].map((text) => ({
+      artifactUpdate: { artifact: { parts: [{ text }] } },
+    }));
+    const gateway = intercept(
+      ({ path }) => path.endsWith('message:stream'),
+      (response) => {
+        response.writeHead(200, {
+          'content-type': 'text/event-stream',
+          'x-renewed': issued,
+          'set-cookie': `s=${cookie}`,
+        });
+        response.end(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(''));
+      },
+    );
+    const { url } = await dummyFor(context, [{ config: { users: { [token]: 'alice' } } }, gateway]);
+    const run = await runCli(
+      context,
+      `${url}?code=${inUrl}`,
+      ['--only', 'stream,wire', '--binding', 'rest', '--grace', '0.5'],
+      {
+        CONFORMANCE_AUTH_TOKEN: token,
+        CONFORMANCE_HEADERS: `X-Pin: ${pin}`,
+        CONFORMANCE_WEBHOOK_URL: `${url}/hook?k=${inWebhookUrl}`,
+        CONFORMANCE_WEBHOOK_LISTEN: String(await freePort()),
+      },
+    );
+    expect(run.files['report.json']).toContain('artifactUpdate');
+    const secrets = [...halves, inUrl, inWebhookUrl, pin, issued, cookie];
+    expect(secrets.filter((secret) => everythingIn(run).some(([, text]) => text.includes(secret)))).toEqual([]);
   });
 
   test('stays text in markup, the terminal and CI logs', async (context) => {

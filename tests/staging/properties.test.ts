@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { readReplies } from '../../probes/bindings/http-replies.ts';
 import { shellWord } from '../../probes/evidence/curl.ts';
 import { Exchange } from '../../probes/evidence/exchange.ts';
-import { REDACTED, Redactor } from '../../probes/evidence/redactor.ts';
+import { REDACTED, Redactor, redactorFor } from '../../probes/evidence/redactor.ts';
 import { cut, CUT, parseJson } from '../../probes/json.ts';
 import { LIMITS } from '../../probes/limits.ts';
 import { Origins } from '../../probes/origins.ts';
@@ -75,6 +75,89 @@ describe('the redactor', () => {
     const redactor = new Redactor();
     redactor.add('Zq9+bearer/secret');
     fc.assert(fc.property(fc.string({ unit: 'grapheme' }), (text) => redactor.text(text + CUT) === text + CUT));
+  });
+});
+
+describe('a secret, wherever it enters', () => {
+  const keys = (minLength, maxLength) => textOf('QWXZqwxz4679', { minLength, maxLength });
+  const PLACES = {
+    authToken: (key) => ({ owner: { authToken: key } }),
+    apiKey: (key) => ({ other: { apiKey: key } }),
+    password: (key) => ({ owner: { basicAuth: `user:${key}` } }),
+    clientSecret: (key) => ({ other: { oauth: { clientId: 'id', clientSecret: key } } }),
+    header: (key) => ({ owner: { headers: { 'X-Pin': key } } }),
+    headerWithScheme: (key) => ({ other: { headers: { 'X-Gateway': `Key ${key}` } } }),
+    cookie: (key) => ({ owner: { headers: { Cookie: `theme=1; sid=${key}` } } }),
+    agentUrl: (key) => ({ sutUrl: `https://agent.invalid/a?v=1&code=${key}` }),
+    bareQuery: (key) => ({ sutUrl: `https://agent.invalid/a?${key}` }),
+    webhookUrl: (key) => ({ webhook: { publicUrl: `https://hook.invalid/?k=${key}` } }),
+    jwksUrl: (key) => ({ jwksUrl: `https://keys.invalid/?sig=${key}` }),
+    tokenUrl: (key) => ({ owner: { oauth: { tokenUrl: `https://login.invalid/?k=${key}` } } }),
+  };
+  const places = Object.entries(PLACES);
+  const few = { numRuns: 8 };
+
+  test.for(places)('as %s, is removed from an echo, however short', ([, settingsWith]) => {
+    const echoes = (key) => [`got ${key}.`, JSON.stringify(`a\n${key}`), encodeURIComponent(`a ${key}&b`)];
+    const property = fc.property(keys(4, 20), (key) => {
+      expect(redactorFor(settingsWith(key)).deep(echoes(key)).join()).not.toContain(key);
+    });
+    fc.assert(property, few);
+  });
+
+  test.for(places)(
+    'as %s, is removed from the chunks of a stream and the parts that store them',
+    ([, settingsWith]) => {
+      const property = fc.property(keys(12, 40), fc.integer({ min: 1, max: 11 }), (key, size) => {
+        const parts = `It is ${key}.`.match(new RegExp(`.{1,${size}}`, 'g')).map((text) => ({ text }));
+        const events = parts.map((part) => ({ data: JSON.stringify({ id: 'a', parts: [part] }) }));
+        const redacted = redactorFor(settingsWith(key)).deep([...events, { data: JSON.stringify({ parts }) }]);
+        const texts = redacted.flatMap(({ data }) => JSON.parse(data).parts.map(({ text }) => text));
+        expect(texts.join('').replaceAll(REDACTED, '')).toBe('It is .It is .');
+      });
+      fc.assert(property, few);
+    },
+  );
+
+  test('is removed from a chunk that is shown without the others', () => {
+    const property = fc.property(keys(24, 300), fc.nat(), fc.nat(), (key, a, b) => {
+      const first = 6 + (a % (key.length - 17));
+      const second = first + 6 + (b % (key.length - first - 11));
+      const redactor = redactorFor(PLACES.authToken(key));
+      for (const piece of [`! ${key.slice(0, first)}`, key.slice(first, second), `${key.slice(second)} !`]) {
+        expect(redactor.text(`got ${JSON.stringify(piece)}`).replace(/\[redacted\]|! | !/g, '')).toMatch(
+          /^got "\w{0,5}"$/,
+        );
+      }
+    });
+    fc.assert(property, few);
+  });
+
+  test('of one to three characters goes only beside its name, and a short one spares longer words', () => {
+    const redactor = redactorFor({ sutUrl: 'https://a.invalid/?v=1', owner: { headers: { 'X-Env': 'test' } } });
+    expect(redactor.text('/?v=1 {"v":"1"} 1 test, 1.0 untested')).toBe(
+      '/?v=[redacted] {"v":"[redacted]"} 1 [redacted], 1.0 untested',
+    );
+  });
+
+  test('in a response header of any name is not stored', () => {
+    const issuing = fc.constantFrom(
+      (name, key) => ({ [name]: key }),
+      (_, key) => ({ 'set-cookie': `sid=${key}; Path=/` }),
+      (_, key) => ({ location: `https://login.invalid/back?code=${key}` }),
+      (_, key) => ({ location: `/back#access_token=${key}` }),
+      (_, key) => ({ 'www-authenticate': `Negotiate ${key}==` }),
+      (_, key) => ({ 'www-authenticate': `Digest realm="a", nonce="${key}"` }),
+    );
+    const property = fc.property(issuing, fc.stringMatching(/^x-[a-z]{1,9}$/), keys(12, 40), (issue, name, key) => {
+      const exchange = new Exchange('GetTask', 'owner');
+      const headers = { 'content-type': 'application/json', ...issue(name, key) };
+      exchange.respond('200', headers);
+      const webhook = new Redactor().deep({ caller: 'agent', request: { headers } });
+      expect(JSON.stringify([exchange.response, webhook])).not.toContain(key);
+      expect(exchange.response.headers['content-type']).toBe('application/json');
+    });
+    fc.assert(property);
   });
 });
 
