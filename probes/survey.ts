@@ -1,10 +1,12 @@
 import type { Report } from '../reports/model.ts';
+import type { DeclaredInterface } from './card/card.ts';
 import { discover, type Discovery } from './card/discovery.ts';
 import { chooseInterfaces, INTERFACE_KINDS, isOfKind, type AgentInterface } from './card/interfaces.ts';
 import type { Check } from './checks/check.ts';
 import { Plan, type Selection } from './checks/plan.ts';
 import type { Connection } from './connection.ts';
 import { quote } from './json.ts';
+import type { Origins } from './origins.ts';
 import { Errored, NotRun } from './outcomes.ts';
 import { servedCard, cardAnswer } from './scenarios/card.ts';
 
@@ -34,13 +36,17 @@ export async function survey(connection: Connection, checks: Check[], selects: S
   }
 
   const card = (wallet.card = discovery?.card);
-  const declared = card ? chooseInterfaces(card, origins) : [];
+  const chosen = card ? [...chooseInterfaces(card, origins)] : [];
+  const spoken = new Set(chosen.flatMap(([, face]) => (typeof face === 'string' ? [] : [face])));
+  const declared = INTERFACE_KINDS.flatMap((kind) =>
+    [...spoken].filter((face) => isOfKind(face, kind)).sort((a, b) => Number(!b.label) - Number(!a.label)),
+  );
   const runsOn = (face: AgentInterface): boolean =>
     checks.some((check) => check.kinds.some((kind) => isOfKind(face, kind)) && selects(check, face));
   const faces = declared.filter(runsOn);
   if (discovery && !card) {
     const { url, exchange } = discovery.response;
-    obstacle = new NotRun(`There is no Agent Card at ${url.origin}${url.pathname}.`, [exchange]);
+    obstacle = new NotRun(`The Agent Card at ${url.origin}${url.pathname} cannot be read.`, [exchange]);
   } else if (card && faces.length === 0) {
     const offered = card.interfaces.slice(0, 5).map(({ binding, version }) => quote(`${binding} ${version}`));
     const unspoken = `a2a-probe speaks${offered.length > 0 ? `, only ${offered.join(', ')}` : ''}`;
@@ -48,19 +54,27 @@ export async function survey(connection: Connection, checks: Check[], selects: S
     obstacle = new NotRun(`The card declares no interface that ${which}.`);
   }
 
-  const interfaces = (card?.interfaces ?? []).map((entry) => {
-    const face = declared.find((candidate) => candidate.declared === entry);
-    const probed = face?.url !== undefined && faces.includes(face);
-    const isSpoken = INTERFACE_KINDS.some((kind) => isOfKind(entry, kind));
-    const notProbed = face
-      ? (face.obstacle ?? 'Left out by the filter.')
-      : isSpoken
-        ? 'Only the first interface of a binding and version is probed.'
-        : 'a2a-probe does not speak this binding in this version.';
-    const named = URL.parse(entry.url);
-    const isMoved = probed && entry.binding !== 'GRPC' && named && !origins.allows(named);
-    const note = probed ? (isMoved ? `Probed on ${origins.acknowledged.origin} instead.` : undefined) : notProbed;
+  const listed = chosen.map(([entry, face]) => {
+    const probed = typeof face !== 'string' && face.url !== undefined && faces.includes(face);
+    const notProbed = typeof face === 'string' ? face : (face.obstacle ?? 'Left out by the filter.');
+    const note = probed ? howProbed(entry, face, origins) : notProbed;
     return { binding: entry.binding, protocol_version: entry.version, url: entry.url, probed, note };
   });
+  // A card of 0.3 is asked to list its main interface twice.
+  const interfaces = [...new Map(listed.map((entry) => [JSON.stringify(entry), entry])).values()];
   return { discovery, obstacle, faces, interfaces, plan: new Plan(checks, selects, settings, card, faces) };
+}
+
+/** What a reader of the verdict must know about how an interface was probed, if anything. */
+function howProbed(entry: DeclaredInterface, face: AgentInterface, origins: Origins): string | undefined {
+  const named = URL.parse(entry.url);
+  const notes = [
+    entry.binding !== 'GRPC' && named && !origins.allows(named) && `Probed on ${origins.acknowledged.origin} instead.`,
+    entry.version === '0.2' && 'Probed as A2A 0.3, as far as the two agree: not its extended card.',
+    entry.version !== face.version &&
+      face.version === '1.0' &&
+      `Tried as A2A 1.0: what ${entry.version} adds is not probed.`,
+    face.label && entry.tenant && `Probed for the tenant ${quote(entry.tenant)}.`,
+  ];
+  return notes.filter(Boolean).join(' ') || undefined;
 }

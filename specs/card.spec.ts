@@ -1,3 +1,4 @@
+import { isOf02 } from '../probes/card/card.ts';
 import { fetchCard } from '../probes/card/discovery.ts';
 import { addressOf } from '../probes/card/interfaces.ts';
 import { cardCheck, check, must, runCheck, should } from '../probes/checks/check.ts';
@@ -5,6 +6,8 @@ import { appliesIf } from '../probes/checks/conditions.ts';
 import { describeAnswer, each, ensure, expectTraffic, prefer } from '../probes/checks/expect.ts';
 import { quote } from '../probes/json.ts';
 import { isLoopback } from '../probes/origins.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
 import { cardAnswer, servedCard } from '../probes/scenarios/card.ts';
 import { BINDINGS } from '../probes/settings.ts';
 
@@ -18,7 +21,12 @@ runCheck(
   },
   ({ found: { card, response, problem = '', atFormerPath } }) => {
     ensure(card, 'an Agent Card', problem, response);
-    prefer(!atFormerPath, 'the card at /.well-known/agent-card.json', 'it only at /.well-known/agent.json', response);
+    prefer(
+      !atFormerPath || isOf02(card.served),
+      'the card at /.well-known/agent-card.json',
+      'it only at /.well-known/agent.json',
+      response,
+    );
     prefer(
       /^application\/(.+\+)?json$/.test(response.mediaType),
       'application/json',
@@ -46,6 +54,7 @@ cardCheck(
   'card.names-preferred-transport',
   { rule: 'The card says which transport its main URL speaks.', '0.3': must('5.6.1') },
   (served) => {
+    if (isOf02(served.card.served)) throw new Skipped('A2A 0.2 has no such rule.');
     // The JSON Schema of 0.3 gives the field a default, so a client can go on without it.
     prefer(served.card.served.preferredTransport, 'a preferredTransport', 'none', served);
   },
@@ -176,9 +185,9 @@ runCheck(
       actual,
       served,
     );
-    const both =
-      'JSONRPC and HTTP+JSON, which the spec does not demand (CONFORMANCE_REQUIRE_BINDINGS says which you do)';
-    prefer(requireBindings.length > 0 || (has('JSONRPC') && has('HTTP+JSON')), both, actual, served);
+    if (requireBindings.length === 0 && !(has('JSONRPC') && has('HTTP+JSON'))) {
+      throw new Skipped(`No binding is required (CONFORMANCE_REQUIRE_BINDINGS). The card advertises ${actual}.`);
+    }
   },
 );
 
@@ -214,6 +223,11 @@ check(
   },
   ({ handshake: { answer, speaksA2A } }) => {
     const { binding, face } = answer.link;
+    if (face.declared.version !== face.version && mayBe(answer.refusal, 'VersionNotSupported')) {
+      throw new Untested(`The interface speaks A2A ${face.declared.version}, and refuses ${face.version}.`, [
+        answer.exchange,
+      ]);
+    }
     ensure(speaksA2A, `${binding.describe('TaskNotFound')} from A2A ${face.version}`, describeAnswer(answer), answer);
   },
 );

@@ -3,7 +3,7 @@ import { cardCheck, must, runCheck, should } from '../probes/checks/check.ts';
 import { appliesIf } from '../probes/checks/conditions.ts';
 import { blockedBy, each, ensure } from '../probes/checks/expect.ts';
 import { asText, quote } from '../probes/json.ts';
-import { servedCard, signingKeys } from '../probes/scenarios/card.ts';
+import { servedCard } from '../probes/scenarios/card.ts';
 
 const when = [appliesIf(({ card }) => card?.signatures.length !== 0, 'The card is not signed.')];
 
@@ -45,11 +45,7 @@ runCheck(
     if (readable.length === 0) throw blockedBy('signature.is-well-formed');
     // Keys rotate, so one good signature is enough, and a few tries are all that a card gets.
     const tries = await Promise.allSettled(
-      readable
-        .slice(0, 5)
-        .map(async (signature) =>
-          verifies(signature, served.card.served, await signingKeys(connection, protectedHeaderOf(signature))),
-        ),
+      readable.slice(0, 5).map(async (signature) => verifies(signature, served.card.served, connection)),
     );
     if (tries.some((result) => result.status === 'fulfilled' && result.value)) return;
     for (const result of tries) if (result.status === 'rejected') throw result.reason;

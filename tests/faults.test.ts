@@ -43,6 +43,7 @@ describe.concurrent('a named fault trips its checks', () => {
         only: fault.trips,
         // What is held back for longer than the grace period is missing, which is another fault.
         ...(name.endsWith('-buffered') && { graceMs: 5000 }),
+        requireBindings: ['JSONRPC', 'HTTP+JSON'],
         requireVersion: agent === 'only-0.3' ? '0.3' : '1.0',
       }),
     );

@@ -6,10 +6,8 @@ import { keyOf, linesOf, probeDummy } from './support/probing.ts';
 
 /** What the variants that follow a second or outdated reading are warned of. No other may be warned of anything. */
 const WARNED = {
-  'only-0.3': ['card.advertises-required-bindings'],
   'errors-of-1.0.0': ['wire.errors-have-their-status'],
   'no-jsonrpc-error-info': ['wire.jsonrpc-errors-have-error-info'],
-  'resubscribes-silently': ['card.advertises-required-bindings'],
   'no-skills': ['card.has-skills'],
   'plain-json': ['rest.speaks-a2a-media-type'],
   'undeclared-credential': ['auth.requirement-is-declared'],

@@ -13,6 +13,27 @@ export interface DeclaredInterface {
   tenant?: string;
 }
 
+/** One scheme that a way in needs. */
+export interface RequiredScheme {
+  /** Its key in `securitySchemes`. */
+  name: string;
+  /** `unknown` if the card does not define it. */
+  kind: (typeof SCHEME_KINDS)[keyof typeof SCHEME_KINDS] | 'unknown';
+  /** Where the credential goes: `header`, `query` or `cookie`, and under which name. A certificate has neither. */
+  location?: string;
+  parameter?: string;
+  /** For the kind `http`, such as `Bearer`. */
+  scheme?: string;
+}
+
+const SCHEME_KINDS = {
+  apiKeySecurityScheme: 'apiKey',
+  httpAuthSecurityScheme: 'http',
+  oauth2SecurityScheme: 'oauth2',
+  openIdConnectSecurityScheme: 'openIdConnect',
+  mtlsSecurityScheme: 'mutualTLS',
+} as const;
+
 /** What an Agent Card of either version says, as far as it can be read. */
 export interface Card {
   served: JsonObject;
@@ -28,11 +49,15 @@ export interface Card {
   inputModes: string[];
   outputModes: string[];
   skillIds: string[];
+  /** The example prompts of all skills. */
+  examples: string[];
   /** Each field, apart from the interfaces, that should hold a URL, and what it holds. */
   links: [string, string][];
   schemeNames: string[];
   /** The schemes that the agent's and its skills' requirements name. */
   requiredSchemeNames: string[];
+  /** The agent's ways in, of which any one will do, each with all the schemes that it needs. */
+  security: RequiredScheme[][];
   /** Every way in needs a credential. */
   requiresCredential: boolean;
   apiKey?: { location: string; name: string };
@@ -44,6 +69,9 @@ const objects = (value: unknown): JsonObject[] => asList(value).map(asObject);
 const texts = (value: unknown): string[] => asList(value).map(asText);
 /** What may go in a header or a list in one, whatever a card holds. */
 const isHeaderWord = (text: string): boolean => /^[!-+\--~]+$/.test(text);
+
+export const isOf02 = (served: JsonObject): boolean =>
+  formOf(served) === '0.3' && /^0\.2\b/.test(asText(served.protocolVersion));
 
 function formOf(served: JsonObject): Version {
   const listsInterfaces = 'supportedInterfaces' in served || 'supported_interfaces' in served;
@@ -63,7 +91,7 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
   const requirements = requirementsOf({ security: served.security, ...card });
   const schemes = Object.values(asObject(card.securitySchemes)).map(asObject);
   const details = schemes.map((scheme) => ('type' in scheme ? scheme : asObject(Object.values(scheme)[0])));
-  const modes = (field: string): string[] => skills.flatMap((skill) => texts(skill[field]));
+  const ofSkills = (field: string): string[] => skills.flatMap((skill) => texts(skill[field]));
   return {
     served,
     form,
@@ -73,15 +101,18 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
     capabilities: {
       streaming: capabilities.streaming === true,
       pushNotifications: capabilities.pushNotifications === true,
-      extendedAgentCard: (capabilities.extendedAgentCard ?? card.supportsAuthenticatedExtendedCard) === true,
+      // In 0.2 the extended card is no operation, but a URL of its own.
+      extendedAgentCard:
+        (capabilities.extendedAgentCard ?? card.supportsAuthenticatedExtendedCard) === true && !isOf02(served),
     },
     requiredExtensions: objects(capabilities.extensions)
       .flatMap(({ required, uri }) => (required === true ? [asText(uri)] : []))
       .filter(isHeaderWord),
     defaultInputModes: texts(card.defaultInputModes),
-    inputModes: [...texts(card.defaultInputModes), ...modes('inputModes')],
-    outputModes: [...texts(card.defaultOutputModes), ...modes('outputModes')],
+    inputModes: [...texts(card.defaultInputModes), ...ofSkills('inputModes')],
+    outputModes: [...texts(card.defaultOutputModes), ...ofSkills('outputModes')],
     skillIds: skills.map(({ id }) => asText(id)),
+    examples: ofSkills('examples').filter((example) => example.trim() !== ''),
     links: [
       ...[
         card,
@@ -99,6 +130,7 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
     ],
     schemeNames: Object.keys(asObject(card.securitySchemes)),
     requiredSchemeNames: [...requirements, ...skills.flatMap(requirementsOf)].flat(),
+    security: requirements.map((names) => names.map((name) => requiredScheme(name, asObject(card.securitySchemes)))),
     requiresCredential: requirements.length > 0 && requirements.every((names) => names.length > 0),
     apiKey: details
       .map(({ location, in: legacyLocation, name }) => ({
@@ -115,6 +147,17 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
 function requirementsOf({ securityRequirements, security }: JsonObject): string[][] {
   const ways = securityRequirements ? objects(securityRequirements).map(({ schemes }) => schemes) : asList(security);
   return ways.map((way) => Object.keys(asObject(way)));
+}
+
+function requiredScheme(name: string, schemes: JsonObject): RequiredScheme {
+  const scheme = asObject(Object.hasOwn(schemes, name) && schemes[name]);
+  const [member, kind] =
+    Object.entries(SCHEME_KINDS).find(([key, type]) => key in scheme || scheme.type === type) ?? [];
+  const details = asObject(scheme[member ?? ''] ?? scheme);
+  if (!kind || kind === 'mutualTLS') return { name, kind: kind ?? 'unknown' };
+  if (kind === 'apiKey')
+    return { name, kind, location: asText(details.location ?? details.in), parameter: asText(details.name) };
+  return { name, kind, location: 'header', parameter: 'Authorization', scheme: asText(details.scheme) || undefined };
 }
 
 function declare(url: unknown, binding: unknown, version: unknown, tenant?: unknown): DeclaredInterface {

@@ -19,27 +19,66 @@ export interface AgentInterface extends InterfaceKind {
   obstacle?: string;
   /** The obstacle is an origin that the run may not call. */
   isElsewhere?: boolean;
+  /** Tells it from the first interface of its binding and version, which has none: its URL and tenant. */
+  label?: string;
 }
 
 export const isOfKind = (one: { binding: string; version: string }, kind: InterfaceKind): boolean =>
   one.binding === kind.binding && one.version === kind.version;
 
-/** The first interface of each binding and version that we speak. */
-export function chooseInterfaces(card: Card, origins: Origins): AgentInterface[] {
-  const refused: URL[] = [];
-  const faces = INTERFACE_KINDS.flatMap((kind): AgentInterface[] => {
-    const declared = card.interfaces.find((candidate) => isOfKind(candidate, kind));
-    if (!declared) return [];
-    const named = addressOf(declared, origins.acknowledged.protocol === 'https:');
-    if (!named) return [{ ...kind, declared, obstacle: `The card gives no usable URL for ${kind.binding}.` }];
-    const url = kind.binding === 'GRPC' ? origins.resolveGrpc(named) : origins.resolve(named);
-    if (!url) refused.push(named);
-    return [{ ...kind, declared, url, isElsewhere: !url }];
-  });
-  // A card that is meant for another deployment is one cause, however many of its ports it names.
-  return faces.map((face) =>
-    face.isElsewhere ? { ...face, obstacle: origins.refusal('The card names', ...refused) } : face,
+/** Each one costs a run's messages again, and a card may list any number. */
+const MOST_OF_A_KIND = 4;
+
+/** What we speak to an interface. 0.3 changed little of 0.2, and a later minor version only adds to 1.0. */
+export function kindOf({ binding, version }: DeclaredInterface): InterfaceKind | undefined {
+  const spoken = version === '0.2' ? '0.3' : version.replace(/^1\.\d+$/, '1.0');
+  return INTERFACE_KINDS.find((kind) => isOfKind({ binding, version: spoken }, kind));
+}
+
+/** For each declared interface, the one that is probed for it, or why none is. Entries that mean the same share one. */
+export function chooseInterfaces(card: Card, origins: Origins): Map<DeclaredInterface, AgentInterface | string> {
+  const chosen = new Map<DeclaredInterface, AgentInterface | string>(
+    card.interfaces.map((declared) => [declared, 'a2a-probe does not speak this binding in this version.']),
   );
+  const refused: URL[] = [];
+  for (const kind of INTERFACE_KINDS) {
+    const rank = ({ url, declared }: AgentInterface): number =>
+      (url ? 0 : 2) + Number(declared.version !== kind.version);
+    const candidates = card.interfaces
+      .filter((declared) => kindOf(declared) === kind)
+      .map((declared) => locate(declared, kind, origins))
+      .sort((a, b) => rank(a) - rank(b));
+    const faces = new Map<string, AgentInterface>();
+    for (const face of candidates) {
+      const { declared, url, named } = face;
+      const key = JSON.stringify([(url ?? named)?.href.replace(/\/+$/, '') ?? declared.url, declared.tenant]);
+      const twin = faces.get(key);
+      if (twin) chosen.set(declared, twin);
+      // A mirror elsewhere must not cost the verdict on an interface that can be reached.
+      else if (faces.size > 0 && !url) chosen.set(declared, face.obstacle ?? '');
+      else if (faces.size === MOST_OF_A_KIND) {
+        chosen.set(declared, `Only ${MOST_OF_A_KIND} interfaces of one binding and version are probed.`);
+      } else {
+        if (faces.size > 0) face.label = declared.url + (declared.tenant ? ` (tenant ${declared.tenant})` : '');
+        if (named && !url) refused.push(named);
+        faces.set(key, face);
+        chosen.set(declared, face);
+      }
+    }
+  }
+  // A card that is meant for another deployment is one cause, however many of its ports it names.
+  for (const face of chosen.values()) {
+    if (typeof face !== 'string' && face.isElsewhere) face.obstacle = origins.refusal('The card names', ...refused);
+  }
+  return chosen;
+}
+
+function locate(declared: DeclaredInterface, kind: InterfaceKind, origins: Origins): AgentInterface & { named?: URL } {
+  const named = addressOf(declared, origins.acknowledged.protocol === 'https:');
+  if (!named) return { ...kind, declared, obstacle: `The card gives no usable URL for ${kind.binding}.` };
+  const url = kind.binding === 'GRPC' ? origins.resolveGrpc(named) : origins.resolve(named);
+  const obstacle = url ? undefined : origins.refusal('The card names', named);
+  return { ...kind, declared, named, url, obstacle, isElsewhere: !url };
 }
 
 /** An interface's address as an http or https URL. For gRPC, `host:port` has TLS if the card came with it. */

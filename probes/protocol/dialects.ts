@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json.ts';
+import { asObject, type JsonObject } from '../json.ts';
 import type { BindingName, Version } from '../settings.ts';
 import { readWire } from '../wire/read.ts';
 import type { WireNotes } from '../wire/rules.ts';
@@ -91,5 +91,23 @@ export const DIALECTS: Record<Version, Record<BindingName, Dialect>> = {
   },
 };
 
-export const dialectOf = ({ version, binding }: { version: Version; binding: BindingName }): Dialect =>
-  DIALECTS[version][binding];
+interface Spoken {
+  version: Version;
+  binding: BindingName;
+  declared?: { version: string };
+}
+
+export function dialectOf({ version, binding, declared }: Spoken): Dialect {
+  const dialect = DIALECTS[version][binding];
+  if (declared?.version !== '0.2') return dialect;
+  // Until 0.2.6, a message's configuration had to list the accepted output modes.
+  const withModes = (params: JsonObject): JsonObject => ({
+    ...params,
+    configuration: { acceptedOutputModes: [], ...asObject(params.configuration) },
+  });
+  return {
+    ...dialect,
+    writeParams: (operation, params) =>
+      dialect.writeParams(operation, OPERATIONS[operation].effect === 'work' ? withModes(params) : params),
+  };
+}
