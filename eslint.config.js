@@ -35,7 +35,7 @@ export default defineConfig(
   layer('fixtures/dummy', ['specs', 'scripts']),
   {
     // The SDK and framework agents bring their own dependencies, so their types are not here to read.
-    files: ['tests/**', 'fixtures/*-agents/**', '*.js', 'vitest.config.ts'],
+    files: ['tests/**', 'fixtures/*-agents/**', '**/*.js', 'vitest.config.ts'],
     extends: [tseslint.configs.disableTypeChecked],
   },
   {

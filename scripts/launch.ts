@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import http from 'node:http';
@@ -87,9 +86,11 @@ function readLines(stream: Readable, onLine: (line: string) => void): void {
     pending = (lines.pop() ?? '').slice(0, MAX_LINE + 2);
     lines.forEach(emit);
   });
-  stream.on('close', () => {
+  const flush = (): void => {
     if (pending) emit(pending);
-  });
+    pending = '';
+  };
+  stream.on('end', flush).on('close', flush);
 }
 
 /** Says whether the group still had a member. */
@@ -108,19 +109,20 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; kill -s 0 -- "-$1" || exit; done
 kill -s KILL -- "-$1"`;
 
 async function startGroup({ command, cwd, env, log }: LaunchOptions): Promise<LaunchedAgent & { tail(): string }> {
+  // Loaded on demand, as a run against a URL starts nothing.
+  const { execa } = await import('execa');
+  const inOwnGroup = execa({ detached: true, buffer: false, reject: false });
   const [file = '', ...args] = typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
-  const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = inOwnGroup(file, args, { cwd, env, extendEnv: false, stdin: 'ignore' });
   const { pid } = child;
   if (pid === undefined) {
-    const [error] = (await once(child, 'error')) as [Error];
-    const cause = existsSync(cwd) ? error.message : `its folder ${cwd} does not exist`;
+    const { originalMessage = '' } = await child;
+    const cause = existsSync(cwd) ? originalMessage : `its folder ${cwd} does not exist`;
     throw new LaunchError(`The agent could not be started: ${cause}.`);
   }
-  const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'a2a-probe-watchdog', String(pid)], {
-    detached: true,
+  const watchdog = inOwnGroup('/bin/sh', ['-c', WATCHDOG, 'a2a-probe-watchdog', String(pid)], {
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  const watchdogEnded = once(watchdog, 'close').catch(() => undefined);
 
   const lastLines: string[] = [];
   const tail = (): string => (lastLines.length > 0 ? ` Its last output:\n${lastLines.join('\n')}` : '');
@@ -132,7 +134,7 @@ async function startGroup({ command, cwd, env, log }: LaunchOptions): Promise<La
   }
 
   let closedAt = Infinity;
-  const closed = once(child, 'close').then(() => (closedAt = performance.now()));
+  const closed = child.then(() => (closedAt = performance.now()));
   const settled = (): Promise<unknown> => Promise.race([closed, sleep(SETTLE_MS, undefined, { ref: false })]);
 
   const endGroup = async (): Promise<void> => {
@@ -145,7 +147,7 @@ async function startGroup({ command, cwd, env, log }: LaunchOptions): Promise<La
     }
     if (isAlive) signalGroup(pid, 'SIGKILL');
     watchdog.kill('SIGKILL');
-    await Promise.all([settled(), watchdogEnded]);
+    await Promise.all([settled(), watchdog]);
     // A process that left the group may still hold the pipes, and they would keep us alive.
     child.stdout.destroy();
     child.stderr.destroy();

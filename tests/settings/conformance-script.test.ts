@@ -7,6 +7,7 @@ import { folderWith, writeFiles } from './project.ts';
 const lockOf = (version: string) =>
   JSON.stringify({ packages: { '': {}, 'node_modules/a': { version }, 'node_modules/b': { optional: true } } });
 
+const SCRIPTS = ['.sh', '/old-reports.sh', '/matches-lock.js'].map((end) => `scripts/conformance${end}`);
 const CLI = 'console.log(JSON.stringify([process.cwd(), process.argv.slice(2), process.env.A2A_PROBE_SYNC_LOG]))';
 const NPM = `#!/bin/sh
 echo "$1" >>calls
@@ -18,7 +19,8 @@ else mkdir -p dist; cp scripts/cli.ts dist/cli.js; fi
 /** A repository with the real script, a tiny command and an npm that only copies files. */
 function checkout() {
   const repo = folderWith({
-    'scripts/conformance.sh': readFileSync(new URL('../../scripts/conformance.sh', import.meta.url)),
+    ...Object.fromEntries(SCRIPTS.map((path) => [path, readFileSync(new URL(`../../${path}`, import.meta.url))])),
+    'package.json': '{ "type": "module" }',
     'scripts/cli.ts': CLI,
     'package-lock.json': lockOf('1.0.0'),
     'bin/npm': NPM,
