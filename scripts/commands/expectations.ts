@@ -3,7 +3,8 @@ import { UsageError } from '../../reports/usage-error.ts';
 import { currentCommit } from '../run/commit.ts';
 import { readContext } from '../settings/context.ts';
 import { emptyVariableProblem } from '../settings/intent.ts';
-import { DUMMY } from '../settings/selection.ts';
+import { DUMMY, EXTERNAL } from '../settings/selection.ts';
+import type { Given } from '../settings/sources.ts';
 
 export interface ExpectationFlags {
   expect?: string[];
@@ -31,16 +32,16 @@ function millisecondsOf(age: string): number {
   return Number(count) * (UNIT_MS[unit] ?? 0);
 }
 
+const isUrl = ({ key }: Given): boolean => key === 'sut_url';
+
 function expectedTargets({ expect, config }: ExpectationFlags): string[] {
   if (expect?.includes('')) throw new UsageError('--expect takes the names of targets, or "none", and one is empty.');
   if (expect) return expect.join().toLowerCase() === 'none' ? [] : [...new Set(expect)];
-  const { file, problems, emptied } = readContext({ flags: { config }, env: process.env, cwd: process.cwd() });
+  const { file, givens, problems, emptied } = readContext({ flags: { config }, env: process.env, cwd: process.cwd() });
   if (emptied.includes('config')) problems.push(emptyVariableProblem('config'));
   if (problems.length > 0) throw new UsageError(problems.join('\n'));
-  const entries = [...(file?.entries ?? [])];
-  return entries.flatMap(([name, givens]) =>
-    name !== DUMMY || givens.some(({ key }) => key === 'sut_url') ? name : [],
-  );
+  if (!file) return givens.some(isUrl) ? [EXTERNAL] : [];
+  return [...file.entries].flatMap(([name, entry]) => (name !== DUMMY || entry.some(isUrl) ? name : []));
 }
 
 export async function expectationsOf(flags: ExpectationFlags): Promise<Expectations> {

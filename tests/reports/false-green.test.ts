@@ -115,6 +115,12 @@ describe.concurrent('the gate', () => {
     context.expect(await Promise.all(codes.map((args) => codeOf(...args)))).toEqual([3, 0, 0, 0, 3, 2]);
   });
 
+  test("does not take the dummy agent's report for that of the URL that is set", async (context) => {
+    const { cli } = project(context, { 'dummy.json': green({ target: 'dummy' }) });
+    const run = await cli(['gate', 'dummy.json'], { CONFORMANCE_SUT_URL: 'http://127.0.0.1:1' });
+    context.expect([run.exitCode, run.stdout]).toEqual([3, context.expect.stringContaining('the target external')]);
+  });
+
   test('refuses an old report, unless told otherwise', async (context) => {
     const { cli } = project(context, { 'r.json': green({ started_at: new Date(Date.now() - 6e8).toISOString() }) });
     const ages = [[], ...['6d', '8d', 'any', '7'].map((age) => ['--max-age', age])];
