@@ -32,6 +32,10 @@ const checkResult = z.object({
   name: z.string(),
   binding: z.string().nullable().describe('Null for a check of the card or the catalog, or when no card was read.'),
   protocol_version: z.string(),
+  interface: z
+    .string()
+    .optional()
+    .describe('The URL and tenant, on any interface after the first of its binding and version.'),
   level: z.enum(['MUST', 'SHOULD']),
   section: z.string(),
   status: z.enum(STATUSES),

@@ -21,9 +21,11 @@ const CURRENT_PROTOCOL = '1.0';
 const NAMES_SHOWN = 3;
 
 /** Empty for a check of the card or the catalog at the current version. */
-export function interfaceOf(where: { binding?: string | null; protocol_version?: string }): string {
+export function interfaceOf(where: { binding?: string | null; protocol_version?: string; interface?: string }): string {
   const { binding, protocol_version: version } = where;
-  return [binding, version !== CURRENT_PROTOCOL && version].filter(Boolean).join(' ');
+  return [binding, version !== CURRENT_PROTOCOL && version, where.interface && `at ${where.interface}`]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function interfacesOf(group: Group<Place>): string {

@@ -68,6 +68,7 @@ describe.concurrent('the interfaces of a card', () => {
     const doubled = served(({ supportedInterfaces: all }) => all.push({ ...all[0], url: `${all[0].url}/a2a` }));
     const run = await probeDummy([jsonRpcOnly, doubled], { only: ['card.interface-answers'] });
     expect(statusesOf(run, 'card.interface-answers')).toEqual(['passed', 'failed']);
+    expect(run.checks.map((result) => result.interface)).toEqual([undefined, expect.stringMatching(/jsonrpc\/a2a$/)]);
   });
 
   test('are probed up to a limit', async ({ expect }) => {

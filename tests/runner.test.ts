@@ -161,9 +161,9 @@ describe.concurrent('the command', () => {
     ).toBe(1);
   });
 
-  test('reports 0.3 over gRPC and HTTP+JSON as not probed', async (context) => {
+  test('reports custom bindings as not probed', async (context) => {
     const { cli, report } = workspace(context);
-    const additionalInterfaces = ['GRPC', 'HTTP+JSON'].map((transport) => ({
+    const additionalInterfaces = ['urn:mqtt', 'urn:websocket'].map((transport) => ({
       transport,
       url: 'https://agent.invalid/',
     }));
@@ -173,8 +173,8 @@ describe.concurrent('the command', () => {
     context.expect((await cli(['--only', 'card'], externalEnv(url))).exitCode).toBe(0);
     context.expect(report().interfaces.map(({ binding, probed }) => [binding, probed])).toEqual([
       ['JSONRPC', true],
-      ['GRPC', false],
-      ['HTTP+JSON', false],
+      ['urn:mqtt', false],
+      ['urn:websocket', false],
     ]);
   });
 

@@ -61,11 +61,18 @@ function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExcha
 }
 
 export function resultOf({ check, face, version }: PlannedCheck, ending: Ending, options: ResultOptions): CheckResult {
+  const { redactor, startedAt } = options;
   const cited = [version, ...VERSIONS].find((candidate) => check[candidate]) ?? version;
   const { level, sectionOn, ...general } = check[cited] ?? { level: 'MUST', section: '' };
   const section = (face && sectionOn?.[face.binding]) ?? general.section;
-  const key = { name: check.name, binding: face?.binding ?? null, protocol_version: version, level, section };
-  const { redactor, startedAt } = options;
+  const key = {
+    name: check.name,
+    binding: face?.binding ?? null,
+    protocol_version: version,
+    ...(face?.label && { interface: redactor.text(face.label) }),
+    level,
+    section,
+  };
   if (!('thrown' in ending)) return { ...key, status: 'passed', detail: ending.remark && redactor.text(ending.remark) };
 
   const outcome = asOutcome(ending.thrown);

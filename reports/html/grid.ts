@@ -12,8 +12,8 @@ interface Layout {
   linked: Set<CheckResult>;
 }
 
-function columnOf({ binding, protocol_version: version }: CheckResult): string {
-  return binding === null ? '' : `${binding} ${version}`;
+function columnOf({ binding, protocol_version: version, interface: further }: CheckResult): string {
+  return binding === null ? '' : `${binding} ${version}${further ? ` at ${further}` : ''}`;
 }
 
 function mark(result: CheckResult, { report, linked }: Layout): Markup {
