@@ -27,11 +27,16 @@ has_argument() {
   return 1
 }
 
-remove_artifacts() {
-  local name
-  for name in report.json report.html junit.xml summary.md agent-card.json probe.log sut.log repo-health.log; do
-    rm -f -- "$1/$name" || true
+# Only the reports, which say who wrote them, and never those of a run that holds the folder.
+remove_reports() {
+  local name scope='black-box compatibility probes, not a certification'
+  if [ -n "$(find "$1/.a2a-probe.lock" -prune -mmin -1 2>/dev/null)" ]; then return 0; fi
+  for name in report.json report.html junit.xml; do
+    if grep -qsF "$scope" "$1/$name"; then rm -f -- "$1/$name" || true; fi
   done
+  if [[ $(cat "$1/summary.md" 2>/dev/null) == '## '*' A2A conformance: '*"$scope." ]]; then
+    rm -f -- "$1/summary.md" || true
+  fi
 }
 
 remove_old_reports() {
@@ -42,9 +47,9 @@ remove_old_reports() {
   output=$(setting --output-dir CONFORMANCE_OUTPUT_DIR)
   target=$(setting --target CONFORMANCE_TARGET)
   if [ -z "$target" ]; then
-    if [ -n "$(setting --sut-url CONFORMANCE_SUT_URL)" ]; then
+    if [ -n "$(setting --sut-url CONFORMANCE_SUT_URL)${CONFORMANCE_SUT_URL+set}" ]; then
       target=external
-    elif [ -f a2a-probe.yaml ] || [ -n "$(setting --config CONFORMANCE_CONFIG)" ]; then
+    elif [ -f a2a-probe.yaml ] || [ -f a2a-probe.yml ] || [ -n "$(setting --config CONFORMANCE_CONFIG)" ]; then
       target=all # The file's default may be any of them.
     else
       target=dummy
@@ -52,13 +57,13 @@ remove_old_reports() {
   fi
 
   if [ -n "$output" ]; then
-    remove_artifacts "$output"
+    remove_reports "$output"
   elif [[ $target != */* && $target != .* ]]; then
-    remove_artifacts "reports/runs/$target"
+    remove_reports "reports/runs/$target"
   fi
   if [ "$target" = all ]; then
     for folder in "${output:-reports/runs}"/*; do
-      if grep -qs "\"target\": *\"${folder##*/}\"" "$folder/report.json"; then remove_artifacts "$folder"; fi
+      if grep -qs "\"target\": *\"${folder##*/}\"" "$folder/report.json"; then remove_reports "$folder"; fi
     done
   fi
 }

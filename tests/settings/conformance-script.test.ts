@@ -2,11 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { SCOPE } from '../../reports/model.ts';
 import { folderWith, writeFiles } from './project.ts';
 
 const lockOf = (version: string) =>
   JSON.stringify({ packages: { '': {}, 'node_modules/a': { version }, 'node_modules/b': { optional: true } } });
 
+const MINE = ['notes.txt', 'agent-card.json', 'junit.xml', 'summary.md'];
 const SCRIPTS = ['.sh', '/old-reports.sh', '/matches-lock.js'].map((end) => `scripts/conformance${end}`);
 const CLI = 'console.log(JSON.stringify([process.cwd(), process.argv.slice(2), process.env.A2A_PROBE_SYNC_LOG]))';
 const NPM = `#!/bin/sh
@@ -66,16 +68,21 @@ test('takes a plain install as current, but not one that lacks a package', () =>
 test.each([
   ['reports/runs/dummy', [], {}, ''],
   ['reports/runs/external', [], { CONFORMANCE_SUT_URL: 'https://agent.example' }, ''],
+  ['reports/runs/external', [], { CONFORMANCE_SUT_URL: '' }, ''],
   ['my out', ['--output-dir=my out'], { CONFORMANCE_OUTPUT_DIR: 'else' }, ''],
   ['out/staging', ['--target', 'all'], {}, '\uFEFFCONFORMANCE_OUTPUT_DIR="out"\r\n'],
 ])('a failed install leaves no old report in %s', (folder, args, env, dotenv) => {
   const { cwd, run } = checkout();
-  writeFiles(cwd, { [`${folder}/report.json`]: '{"target": "staging"}', [`${folder}/notes.txt`]: '', '.env': dotenv });
+  writeFiles(cwd, {
+    [`${folder}/report.json`]: JSON.stringify({ scope: SCOPE, target: 'staging' }),
+    ...Object.fromEntries(MINE.map((name) => [`${folder}/${name}`, 'mine'])),
+    '.env': dotenv,
+  });
   expect(run(args, { ...env, NPM_FAILS: '1' })).toMatchObject({
     status: 2,
     stderr: expect.stringMatching('no network'),
   });
-  expect(['report.json', 'notes.txt'].filter((name) => existsSync(join(cwd, folder, name)))).toEqual(['notes.txt']);
+  expect(['report.json', ...MINE].filter((name) => existsSync(join(cwd, folder, name)))).toEqual(MINE);
 });
 
 test('refuses an old Node.js', () => {

@@ -265,7 +265,7 @@ describe('a printed curl line gets the answer that the run got', () => {
     instead('GetTask', 'TaskNotFound', (call, next) =>
       call.user === 'bob' ? next({ ...call, user: 'alice' }) : { id: call.params.id, contextId: 'none', status: {} },
     ),
-    onWire('*', ({ headers }, { user }) => (headers['x-served'] = `for ${user}`)),
+    onWire('*', ({ headers }, { user }) => (headers.server = `for ${user}`)),
     before('SendStreamingMessage', (_, { user }) => {
       throw new Error(`Not for ${user}.`);
     }),
