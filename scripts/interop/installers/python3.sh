@@ -7,6 +7,6 @@ if [[ ! -x ../uv/bin/uv ]]; then
   ../uv/bin/pip install --quiet --disable-pip-version-check uv >&2
 fi
 [[ -x .venv/bin/python ]] || python3 -m venv --without-pip .venv
-sed "${SDK_VERSION:+/^$PACKAGE[[=]/s/==.*/==$SDK_VERSION/}" requirements.txt >.venv/requirements.txt
+sed -E "${SDK_VERSION:+/^$PACKAGE(\[|=)/s/==.*/==$SDK_VERSION/}" requirements.txt >.venv/requirements.txt
 ../uv/bin/uv pip install --quiet --python .venv/bin/python --requirement .venv/requirements.txt >&2
 .venv/bin/python -c "from importlib.metadata import version; print(version('$PACKAGE'))"
