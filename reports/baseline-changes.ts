@@ -2,6 +2,7 @@
 import { accept, entriesFor, fullEvidenceFor, isBroken, newCasesOf, nowPasses } from './acceptance.ts';
 import type { Baseline, BaselineEntry } from './baseline.ts';
 import { updatedRecord, type RecordChange } from './coverage.ts';
+import { causesOf } from './digest.ts';
 import type { CheckResult, Report } from './model.ts';
 import { countsAgainst } from './verdict.ts';
 
@@ -68,11 +69,32 @@ function additions(kept: BaselineEntry[], reports: Report[], reason: string, isS
   return [...added.values()];
 }
 
-export function changesFor(baseline: Baseline, reports: Report[], reason: string): BaselineChanges {
+export interface Scope {
+  /** Only inherited failures get new entries. */
+  inherited?: boolean;
+}
+
+/** The report with only the results that an SDK is known to cause. A leak is the owner's to face, whoever caused it. */
+export function inheritedOnly(report: Report): Report {
+  const inherited = causesOf(report).filter(({ inherited_from: sdk, impact }) => sdk && impact !== 'security');
+  return { ...report, checks: inherited.flatMap(({ results }) => results) };
+}
+
+export function inheritedReason(reports: Report[]): string {
+  const sdks = reports.flatMap(({ findings = [] }) => findings.flatMap(({ inherited_from: sdk }) => sdk ?? []));
+  return `Inherited from ${[...new Set(sdks)].join(' or ')}.`;
+}
+
+export function changesFor(baseline: Baseline, reports: Report[], reason: string, scope: Scope = {}): BaselineChanges {
   const outcomes = baseline.accepted.map((entry) => [entry, stillNeeded(entry, baseline, reports)] as const);
   const kept = outcomes.flatMap(([, after]) => after ?? []);
   return {
-    added: additions(kept, reports, reason, sharersOf(baseline, reports).length > 1),
+    added: additions(
+      kept,
+      scope.inherited ? reports.map(inheritedOnly) : reports,
+      reason,
+      sharersOf(baseline, reports).length > 1,
+    ),
     kept,
     removed: outcomes.flatMap(([entry, after]) => (after ? [] : entry)),
     tightened: new Map(outcomes.flatMap(([entry, after]) => (after && after !== entry ? [[entry, after]] : []))),

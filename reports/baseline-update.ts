@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, extname } from 'node:path';
 import { isAlias, isMap, isScalar, isSeq, visit, YAMLSeq, type Document, type Node } from 'yaml';
-import { changesFor, type BaselineChanges } from './baseline-changes.ts';
+import { changesFor, type BaselineChanges, type Scope } from './baseline-changes.ts';
 import { openBaseline, parseBaseline, type BaselineEntry } from './baseline.ts';
 import type { RecordChange } from './coverage.ts';
 import { orUsageError, writeAtomically } from './files.ts';
@@ -92,10 +92,15 @@ function editRecords(document: Document, records: RecordChange[]): void {
 }
 
 /** Brings the file up to date with the reports. What they do not change stays as the user wrote it. */
-export function updateBaselineFile(file: string, reports: Report[], reason: string): BaselineChanges {
+export function updateBaselineFile(
+  file: string,
+  reports: Report[],
+  reason: string,
+  scope: Scope = {},
+): BaselineChanges {
   const exists = existsSync(file);
   const { baseline, document } = exists ? openBaseline(file) : parseBaseline(NEW_FILE);
-  const changes = changesFor(baseline, reports, reason);
+  const changes = changesFor(baseline, reports, reason, scope);
   const { added, removed, tightened } = changes;
   const records = changes.records.filter(({ gained, dropped }) => gained + dropped > 0);
   if (exists && added.length + removed.length + tightened.size + records.length === 0) return changes;

@@ -1,9 +1,10 @@
-import { digest, isWaived } from './digest.ts';
+import { causesOf, digest, isWaived, type Cause } from './digest.ts';
 import { markup, type Content, type Markup } from './markup.ts';
 import type { CheckResult, Report } from './model.ts';
 import { areaOf } from './patterns.ts';
 import {
   acceptanceOf,
+  adviceOf,
   factsOf,
   interfaceOf,
   lossOf,
@@ -13,7 +14,7 @@ import {
   tallyOf,
 } from './phrases.ts';
 import { plainText } from './text.ts';
-import { countsAgainst } from './verdict.ts';
+import { countsAgainst, failsRun } from './verdict.ts';
 
 interface TestCase {
   area: string;
@@ -30,13 +31,14 @@ function inert(text: string): string {
 }
 
 function elementOf(result: CheckResult, report: Report): TestCase['element'] {
-  if (countsAgainst(result, report.fail_on)) return result.accepted ? 'skipped' : 'failure';
+  if (countsAgainst(result, report.fail_on)) return failsRun(result, report) ? 'failure' : 'skipped';
   if (result.status === 'errored') return 'error';
   if (result.status === 'warned') return 'system-out';
   return result.status === 'passed' ? undefined : 'skipped';
 }
 
-function testCaseOf(result: CheckResult, report: Report): TestCase {
+function testCaseOf(result: CheckResult, report: Report, causes: Cause[]): TestCase {
+  const cause = causes.find(({ results }) => results.includes(result));
   const where = interfaceOf(result);
   return {
     area: areaOf(result),
@@ -46,7 +48,7 @@ function testCaseOf(result: CheckResult, report: Report): TestCase {
     message: isWaived(result, report) ? acceptanceOf(result) : `${result.status}: ${observationOf(result)}`,
     lines: [
       `${requirementOf(result)} ${result.rule ?? ''}`.trim(),
-      ...factsOf(result).map(([label, text]) => `${label.padEnd(10)}${text}`),
+      ...[...(cause ? adviceOf(cause) : []), ...factsOf(result)].map(([label, text]) => `${label.padEnd(10)}${text}`),
       ...(result.spec_url ? [`${'spec'.padEnd(10)}${result.spec_url}`] : []),
     ],
   };
@@ -80,8 +82,9 @@ function testCaseElement(testCase: TestCase, target: string): Markup {
 }
 
 export function renderJunit(report: Report): string {
+  const causes = causesOf(report);
   const cases = [
-    ...report.checks.map((result) => testCaseOf(result, report)),
+    ...report.checks.map((result) => testCaseOf(result, report, causes)),
     ...lostCoverage(report),
     ...unexplainedTrouble(report),
   ];

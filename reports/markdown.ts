@@ -1,13 +1,15 @@
-import { digest, type Group } from './digest.ts';
+import { digest, groupBy, type Cause, type Group } from './digest.ts';
 import { STATUSES, type CheckResult, type Report } from './model.ts';
 import {
   acceptanceOf,
+  adviceOf,
   condensedFactsOf,
   footprintOf,
   interfaceNotesOf,
   interfacesOf,
   lossOf,
   LOST_ADVICE,
+  notedHeadingOf,
   notRunOf,
   observationOf,
   requirementOf,
@@ -16,6 +18,7 @@ import {
   specLinkOf,
   subjectOf,
   tallyOf,
+  timelineOf,
 } from './phrases.ts';
 import { clip, plainText } from './text.ts';
 
@@ -23,7 +26,10 @@ const VERDICT_ICONS = { pass: '✅', fail: '❌', inconclusive: '⚠️' } as co
 
 // GitHub drops a step summary of more than 1 MiB.
 const TEXT_LENGTH = 1000;
+const TIMELINE_LENGTH = 160;
 const ITEMS_SHOWN = 40;
+
+const LABELS: Record<string, string> = { hurts: 'Who is hurt', origin: 'Whose fault', fix: 'Fix' };
 
 const ORDINARY_WORD = /^(?!.*www\.)["'(§]*(?:--)?[\p{L}\p{N}][\p{L}\p{M}\p{N},.;'"()/%?=+…-]*:?$/iu;
 const LIST_NUMBER = /^\d+[.)]$/;
@@ -56,16 +62,40 @@ function title(group: Group): string {
     .join(' · ');
 }
 
-function failure(group: Group): string {
-  const facts = condensedFactsOf(group)
-    .map(([label, text]) => plainText(`${label.padEnd(10)}${clip(text, (label === 'repeat' ? 4 : 1) * TEXT_LENGTH)}`))
+function evidence(group: Group): string {
+  const facts = [
+    ...condensedFactsOf(group).map(
+      ([label, text]) => `${label.padEnd(10)}${clip(text, (label === 'repeat' ? 4 : 1) * TEXT_LENGTH)}`,
+    ),
+    ...timelineOf(group[0]).map(
+      (row, index) => `${(index === 0 ? 'timeline' : '').padEnd(10)}${clip(row, TIMELINE_LENGTH)}`,
+    ),
+  ]
+    .map(plainText)
     .join('\n');
   const fence = fenceFor(facts, 3);
-  return `#### ${title(group)}\n\n${prose(group[0].rule ?? '')}\n\n${fence}text\n${facts}\n${fence}\n`;
+  return `${title(group)} — ${prose(group[0].rule ?? '')}\n\n${fence}text\n${facts}\n${fence}`;
 }
 
-function brief(groups: Group[], describe: (result: CheckResult) => string): string[] {
-  return groups.map((group) => `- ${title(group)} — ${prose(describe(group[0]))}`);
+const byCheck = ({ results }: Cause) => groupBy(results, ({ name }) => name) as Group<Group>;
+const headlineOf = ({ impact, title: text }: Cause): string => `${impact ? `${code(impact)} ` : ''}${prose(text)}`;
+
+/** The evidence is that of its first check. report.html has the others'. */
+function finding(cause: Cause): string {
+  const [first, ...others] = byCheck(cause);
+  const advice = adviceOf(cause).flatMap(([label, text]) =>
+    label === 'impact' ? [] : `- **${LABELS[label] ?? label}:** ${prose(text)}`,
+  );
+  const also = others.length > 0 ? `Also shown by ${others.slice(0, ITEMS_SHOWN).map(title).join('; ')}.` : '';
+  return `${[`#### ${headlineOf(cause)}`, advice.join('\n'), evidence(first), also].filter(Boolean).join('\n\n')}\n`;
+}
+
+function brief(cause: Cause, describe: (result: CheckResult) => string): string {
+  const [first, ...others] = byCheck(cause);
+  const checks = `${title(first)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+  const origin = cause.inherited_from ? `Inherited from ${cause.inherited_from}.` : '';
+  const advice = prose(`${origin} ${cause.fix ?? ''}`);
+  return [`- ${headlineOf(cause)}`, checks, prose(describe(first[0])), advice].filter(Boolean).join(' — ');
 }
 
 function cause(group: Group): string {
@@ -85,7 +115,7 @@ function section(heading: string, items: string[]): string[] {
 }
 
 export function renderMarkdown(report: Report): string {
-  const { toFix, lost, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
+  const { toFix, lost, diagnoses, notRun, errored, noted, accepted, acceptedGaps, untested } = digest(report);
   const columns = [...STATUSES, 'total'] as const;
   const table = [columns, columns.map(() => '--:'), columns.map((column) => report.summary[column])];
   const reasons = [...diagnoses, ...(notRun.length > 0 ? [notRunOf(notRun)] : [])];
@@ -95,11 +125,17 @@ export function renderMarkdown(report: Report): string {
     `**${prose(tallyOf(report))}**`,
     `Target: ${prose(subjectOf(report))}`,
     table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
-    ...section('What to fix', toFix.map(failure)),
+    ...section('What to fix', toFix.map(finding)),
     ...section('No longer judged', lost.length > 0 ? [...lost.map(lossOf), LOST_ADVICE].map(bullet) : []),
     ...section('Could not be judged', [...reasons.map(bullet), ...errored.map(cause)]),
-    ...section('Accepted by the baseline', brief(accepted, acceptanceOf)),
-    ...section('Warnings', brief(warnings, observationOf)),
+    ...section('Accepted by the baseline', [
+      ...accepted.map((each) => brief(each, acceptanceOf)),
+      ...acceptedGaps.map((group) => bullet(`${someNamesOf(group)}: ${acceptanceOf(group[0])}`)),
+    ]),
+    ...section(
+      notedHeadingOf(report),
+      noted.map((each) => brief(each, observationOf)),
+    ),
     ...section('Untested', untested.map(cause)),
     ...section('Interfaces', interfaceNotesOf(report).map(bullet)),
     ...section('Left on the agent', report.footprint.left.map(resourceOf).map(bullet)),

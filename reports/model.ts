@@ -1,10 +1,17 @@
 import { z } from 'zod';
+import { IMPACTS } from './impact.ts';
 
 export const SCOPE = 'black-box compatibility probes, not a certification';
 export const STATUSES = ['passed', 'failed', 'warned', 'skipped', 'untested', 'errored'] as const;
 
 const count = z.int().nonnegative();
 const headers = z.record(z.string(), z.string());
+
+const impact = z
+  .enum(IMPACTS)
+  .describe(
+    'security: someone gets what is not theirs. interop: a well-behaved client breaks or gets a wrong result. strictness: only a client that is itself wrong would notice, or nobody.',
+  );
 
 const exchange = z
   .object({
@@ -39,6 +46,7 @@ const checkResult = z.object({
   level: z.enum(['MUST', 'SHOULD']),
   section: z.string(),
   status: z.enum(STATUSES),
+  impact: impact.optional(),
   detail: z.string().optional().describe('What was seen. For "untested", the setting that would test it.'),
   rule: z.string().optional().describe('What must hold, in one sentence.'),
   spec_url: z.string().optional(),
@@ -51,6 +59,10 @@ const checkResult = z.object({
     .describe(
       'The cases that broke the rule, by operation, state and field, in words that stay the same between runs.',
     ),
+  timeline: z
+    .array(z.object({ at_ms: count.describe('Since the run began.'), observer: z.string(), saw: z.string() }))
+    .optional()
+    .describe('What each observer saw of the task that shows the fault, in order.'),
   new_cases: z
     .array(z.string())
     .optional()
@@ -68,6 +80,17 @@ const checkResult = z.object({
 const lostCheck = checkResult
   .pick({ name: true, binding: true, protocol_version: true })
   .extend({ detail: z.string() });
+
+const finding = z.object({
+  title: z.string().describe('What happens.'),
+  impact,
+  harm: z.string().describe('Who is hurt, and how.'),
+  fix: z.string(),
+  inherited_from: z.string().optional().describe('The SDK or framework whose recorded results these match.'),
+  checks: z
+    .array(checkResult.pick({ name: true, binding: true, protocol_version: true, interface: true }))
+    .describe('The results that show it, the most telling first.'),
+});
 
 const resource = z.object({
   kind: z.enum(['task', 'push config', 'catalog entry']),
@@ -105,6 +128,11 @@ export const reportSchema = z.object({
     .describe('Checks that passed when the baseline was written and were not judged now. Any fails the run.'),
   filter: z.object({ only: z.array(z.string()), bindings: z.array(z.string()) }),
   fail_on: z.array(z.enum(['warned', 'untested'])),
+  min_impact: impact.optional(),
+  findings: z
+    .array(finding)
+    .optional()
+    .describe('One entry for each cause of failed or warned results, the worst first.'),
   target: z.string(),
   tool: z.object({ name: z.string(), version: z.string() }),
   spec_editions: z.record(z.string(), z.string()).describe('The edition of the spec for each protocol version.'),
@@ -125,6 +153,7 @@ export const reportSchema = z.object({
 
 export type Report = z.infer<typeof reportSchema>;
 export type CheckResult = z.infer<typeof checkResult>;
+export type Finding = z.infer<typeof finding>;
 export type LostCheck = z.infer<typeof lostCheck>;
 export type ReportedExchange = z.infer<typeof exchange>;
 export type Resource = z.infer<typeof resource>;

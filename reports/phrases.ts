@@ -1,6 +1,7 @@
 // The wording that the renderers share. All of it is raw text, which each renderer makes safe for its own format.
 import { splitDetail } from './acceptance.ts';
-import { isWaived, type Group } from './digest.ts';
+import { isWaived, type Cause, type Group } from './digest.ts';
+import { IMPACTS } from './impact.ts';
 import { STATUSES, type CheckResult, type LostCheck, type Report, type Resource, type Status } from './model.ts';
 import { counted } from './text.ts';
 
@@ -29,7 +30,7 @@ export function interfaceOf(where: { binding?: string | null; protocol_version?:
 }
 
 export function interfacesOf(group: Group<Place>): string {
-  return group.map(interfaceOf).filter(Boolean).join(', ');
+  return [...new Set(group.map(interfaceOf))].filter(Boolean).join(', ');
 }
 
 /** A section may also name a source other than the spec, such as the catalog. */
@@ -81,6 +82,38 @@ export function condensedFactsOf([first, ...others]: Group): Fact[] {
   return [['on', interfaceOf(first)], ...factsOf(first), ...further];
 }
 
+/** Who is hurt, whose fault it is, and what to do. */
+export function adviceOf({ impact, harm, inherited_from: sdk, fix }: Cause): Fact[] {
+  const facts = Object.entries({ impact, hurts: harm, origin: sdk && `Inherited from ${sdk}.`, fix });
+  return facts.filter((fact): fact is Fact => Boolean(fact[1]));
+}
+
+/** One check's name, interfaces and rule. */
+export function citationOf(group: Group): string {
+  return [group[0].name, interfacesOf(group), requirementOf(group[0])].filter(Boolean).join('  ');
+}
+
+/** What each observer saw, a line for each sighting, timed from the first. */
+export function timelineOf({ timeline = [] }: CheckResult): string[] {
+  const rows = timeline.map(({ at_ms: at, ...row }) => ({
+    ...row,
+    time: `+${durationOf(at - (timeline[0]?.at_ms ?? 0))}`,
+  }));
+  const widthOf = (key: 'time' | 'observer') => rows.reduce((most, row) => Math.max(most, row[key].length), 0);
+  const [times, observers] = [widthOf('time'), widthOf('observer')];
+  return rows.map(({ time, observer, saw }) => `${time.padStart(times)}  ${observer.padEnd(observers)}  ${saw}`);
+}
+
+/** As in "2 security, 1 interop". Empty for a report that records no impact. */
+export function impactsOf(causes: Cause[]): string {
+  const counts = IMPACTS.map((level) => [causes.filter(({ impact }) => impact === level).length, level] as const);
+  return counts.flatMap(([count, level]) => (count > 0 ? `${count} ${level}` : [])).join(', ');
+}
+
+export function notedHeadingOf({ min_impact: minImpact }: Report): string {
+  return minImpact ? `Warnings, and failures below ${minImpact}` : 'Warnings';
+}
+
 export function acceptanceOf({ status, accepted }: CheckResult): string {
   const until = accepted?.expires ? ` until ${accepted.expires}` : '';
   return `${status}, accepted${until}: ${accepted?.reason ?? ''}`;
@@ -128,12 +161,13 @@ export function countsOf(report: Report): string {
   ].join(', ');
 }
 
-/** What narrowed or tightened the verdict, as flags. */
-export function conditionsOf({ filter, fail_on: failOn }: Report): string {
+/** What narrowed, tightened or loosened the verdict, as flags. */
+export function conditionsOf({ filter, fail_on: failOn, min_impact: minImpact }: Report): string {
   return [
     ...filter.only.map((pattern) => `--only ${pattern}`),
     ...filter.bindings.map((binding) => `--binding ${binding}`),
     ...failOn.map((status) => `--fail-on ${status}`),
+    ...(minImpact ? [`--min-impact ${minImpact}`] : []),
   ].join(' ');
 }
 

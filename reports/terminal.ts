@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { styleText } from 'node:util';
 import { holdsFor, resultsFor } from './acceptance.ts';
 import { stillNeeded } from './baseline-changes.ts';
 import type { Baseline, BaselineEntry } from './baseline.ts';
@@ -8,54 +7,26 @@ import { digest, type Digest, type Group } from './digest.ts';
 import type { Report, Verdict } from './model.ts';
 import {
   acceptanceOf,
-  condensedFactsOf,
   footprintOf,
   interfaceNotesOf,
   interfaceOf,
-  interfacesOf,
   lossOf,
   LOST_ADVICE,
   notRunOf,
   observationOf,
-  requirementOf,
   resourceOf,
   someNamesOf,
   subjectOf,
   SYMBOLS,
   tallyOf,
 } from './phrases.ts';
-import { clip, counted, plainText } from './text.ts';
-
-type Style = Parameters<typeof styleText>[0];
+import { everyFinding, findingsWithin } from './terminal-findings.ts';
+import { line, rowsOf, SCREEN_ROWS, TEXT_LENGTH, type Style } from './screen.ts';
+import { clip, counted } from './text.ts';
 
 const VERDICT_COLOURS = { pass: 'green', fail: 'red', inconclusive: 'yellow' } as const;
 const CAUSES_SHOWN = 8;
-const TEXT_LENGTH = 500;
-
-/** Every line goes through here whole, so that two harmless pieces cannot join into a CI command. */
-function line(text: string, style?: Style): string {
-  const plain = plainText(text);
-  return style && process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, plain) : plain;
-}
-
-function heading(group: Group, style: Style): string {
-  const [first] = group;
-  const parts = [`${SYMBOLS[first.status]} ${first.name}`, interfacesOf(group), requirementOf(first)];
-  return line(parts.filter(Boolean).join('  '), style);
-}
-
-function failure(group: Group): string[] {
-  const [{ rule }] = group;
-  const facts = condensedFactsOf(group).map(([label, text]) => {
-    const isCommand = label === 'repeat' || label === 'rerun';
-    return line(`  ${label.padEnd(10)}${isCommand ? text : clip(text, TEXT_LENGTH)}`);
-  });
-  return [heading(group, ['bold', 'red']), ...(rule ? [line(`  ${rule}`)] : []), ...facts];
-}
-
-function brief(groups: Group[], describe: (result: Group[0]) => string): string[] {
-  return groups.flatMap((group) => [heading(group, 'yellow'), line(`  ${clip(describe(group[0]), TEXT_LENGTH)}`)]);
-}
+const GAPS_SHOWN = 4;
 
 function causes(groups: Group[], style?: Style): string[] {
   const shown = groups.slice(0, CAUSES_SHOWN).flatMap((group) => {
@@ -69,6 +40,16 @@ function causes(groups: Group[], style?: Style): string[] {
   const rest = groups.slice(CAUSES_SHOWN).flat();
   if (!rest[0]) return shown;
   return [...shown, line(`${SYMBOLS[rest[0].status]} ${rest.length} more ${rest[0].status}: see the report.`, style)];
+}
+
+/** One line for each setting that would test more. */
+function gaps(groups: Group[], style?: Style): string[] {
+  const shown = groups.length > GAPS_SHOWN + 1 ? groups.slice(0, GAPS_SHOWN) : groups;
+  const rest = groups.slice(shown.length).flat();
+  return [
+    ...shown.map((group) => `${group.length} untested: ${clip(observationOf(group[0]), TEXT_LENGTH)}`),
+    ...(rest.length > 0 ? [`${rest.length} more untested: see the report.`] : []),
+  ].map((text) => line(`${SYMBOLS.untested} ${text}`, style));
 }
 
 function losses({ lost }: Digest): string[] {
@@ -106,16 +87,16 @@ export function baselineNotes(baseline: Baseline, reports: Report[]): string[] {
   });
 
   const unrecorded = new Set(whole.flatMap(({ target }) => (recordOf(baseline, target) ? [] : target)));
-  const gaps = [
+  const slack = [
     ...(loose > 0
       ? [`has ${counted(loose, 'entry that accepts', 'entries that accept')} more than the cases seen`]
       : []),
     ...(unrecorded.size > 0 ? [`does not record what passed on ${[...unrecorded].join(', ')}`] : []),
   ];
-  if (gaps.length === 0) return notes;
+  if (slack.length === 0) return notes;
   return [
     ...notes,
-    line(`The baseline ${gaps.join(', and ')}. Updating it with "a2a-probe baseline" would tighten it.`),
+    line(`The baseline ${slack.join(', and ')}. Updating it with "a2a-probe baseline" would tighten it.`),
   ];
 }
 
@@ -123,17 +104,26 @@ export function verdictLine(verdict: Verdict, beside: string): string {
   return line(`${verdict.toUpperCase()}  ${beside}`, ['bold', VERDICT_COLOURS[verdict]]);
 }
 
-/** Ends in the verdict and a newline. What matters most comes last, where a terminal stops. */
-export function renderTerminal(report: Report, options: { baseline?: Baseline; outputDir?: string } = {}): string {
-  const { baseline, outputDir } = options;
+export interface TerminalOptions {
+  baseline?: Baseline;
+  outputDir?: string;
+  /** Every finding with all its evidence, however long that gets. */
+  isVerbose?: boolean;
+}
+
+/** The findings, the worst first, then what was not judged. Ends in the verdict and a newline. */
+export function renderTerminal(report: Report, { baseline, outputDir, isVerbose }: TerminalOptions = {}): string {
   const { left } = report.footprint;
   const sorted = digest(report);
-  const paragraphs = [
-    causes(sorted.untested, report.fail_on.includes('untested') ? 'red' : undefined),
-    brief(sorted.warnings, observationOf),
-    brief(sorted.accepted, acceptanceOf),
+  const gapsFail = report.fail_on.includes('untested');
+  const below = [
+    [
+      ...(isVerbose || gapsFail ? causes : gaps)(sorted.untested, gapsFail ? 'red' : undefined),
+      ...sorted.acceptedGaps.map((group) =>
+        line(clip(`${SYMBOLS.untested} ${someNamesOf(group)}: ${acceptanceOf(group[0])}`, TEXT_LENGTH)),
+      ),
+    ],
     baseline ? baselineNotes(baseline, [report]) : [],
-    ...sorted.toFix.map(failure),
     losses(sorted),
     causes(sorted.errored, 'yellow'),
     diagnosed(sorted),
@@ -146,8 +136,10 @@ export function renderTerminal(report: Report, options: { baseline?: Baseline; o
       ...(outputDir === undefined ? [] : [line(`Report: ${join(outputDir, 'report.html')}`)]),
       verdictLine(report.verdict, tallyOf(report)),
     ],
-  ];
-  return paragraphs
+  ].filter((lines) => lines.length > 0);
+  const room = SCREEN_ROWS - rowsOf(below.flat()) - below.length;
+  const findings = isVerbose ? everyFinding(sorted) : findingsWithin(room, sorted);
+  return [findings, ...below]
     .filter((lines) => lines.length > 0)
     .map((lines) => `${lines.join('\n')}\n`)
     .join('\n');

@@ -1,10 +1,12 @@
 import { applyBaseline, isBroken } from './acceptance.ts';
 import type { Baseline } from './baseline.ts';
 import { lostChecks } from './coverage.ts';
+import { rankOf, type Impact } from './impact.ts';
 import type { CheckResult, Report, Verdict } from './model.ts';
 
 export interface Policy {
   failOn: Report['fail_on'];
+  minImpact?: Impact;
   baseline?: Baseline;
 }
 
@@ -16,9 +18,17 @@ export function summarize(checks: CheckResult[]): Report['summary'] {
   return summary;
 }
 
-/** Whether the result fails the run, unless a baseline accepts it. */
+/** Whether the result's status is one that fails a run. */
 export function countsAgainst({ status }: CheckResult, failOn: Policy['failOn']): boolean {
   return status === 'failed' || failOn.some((tightened) => tightened === status);
+}
+
+export function isBelow(result: CheckResult, minImpact: Impact | undefined): boolean {
+  return minImpact !== undefined && isBroken(result) && rankOf(result.impact) > rankOf(minImpact);
+}
+
+export function failsRun(result: CheckResult, rules: Pick<Report, 'fail_on' | 'min_impact'>): boolean {
+  return countsAgainst(result, rules.fail_on) && !result.accepted && !isBelow(result, rules.min_impact);
 }
 
 /** Why a run in which nothing went wrong still says nothing about the agent. A broken rule, even if accepted, was judged. */
@@ -31,15 +41,19 @@ function whyNothingWasJudged(checks: CheckResult[]): string[] {
 }
 
 /** The one judgement, for a run and for the gate. */
-export function judge(draft: Omit<Report, 'verdict' | 'summary' | 'fail_on'>, { failOn, baseline }: Policy): Report {
+export function judge(
+  draft: Omit<Report, 'verdict' | 'summary' | 'fail_on'>,
+  { failOn, minImpact, baseline }: Policy,
+): Report {
   const { schema_version, scope, sut_url, repo_commit, checks: unmarked, lost: storedLost = [], ...rest } = draft;
   const checks = unmarked.map((result) => applyBaseline(result, draft.target, baseline));
   const lost = baseline ? lostChecks(baseline, { ...draft, checks }) : storedLost;
-  const hasFailed = lost.length > 0 || checks.some((result) => countsAgainst(result, failOn) && !result.accepted);
+  const rules = { fail_on: [...new Set(failOn)], min_impact: minImpact };
+  const hasFailed = lost.length > 0 || checks.some((result) => failsRun(result, rules));
   const diagnoses = hasFailed || draft.diagnoses.length > 0 ? draft.diagnoses : whyNothingWasJudged(checks);
   const summary = summarize(checks);
   const verdict: Verdict = hasFailed ? 'fail' : diagnoses.length + summary.errored > 0 ? 'inconclusive' : 'pass';
-  const judgement = { verdict, summary, fail_on: [...new Set(failOn)], diagnoses, ...(lost.length > 0 && { lost }) };
+  const judgement = { verdict, summary, ...rules, diagnoses, ...(lost.length > 0 && { lost }) };
   // `judgement` comes twice: to stand at the top of report.json, and to override that of a stored report.
   return Object.assign({ schema_version, scope, sut_url, repo_commit, ...judgement }, rest, judgement, { checks });
 }

@@ -2,7 +2,10 @@
 import { Command, CommanderError, Option } from 'commander';
 import { plainText } from '../reports/text.ts';
 import { UsageError } from '../reports/usage-error.ts';
+import type { BaselineOptions } from './commands/baseline.ts';
 import type { GateFlags } from './commands/gate.ts';
+import type { InitOptions } from './commands/init.ts';
+import { CI_SERVICES } from './init/ci-file.ts';
 import { TOOL_NAME, TOOL_VERSION } from './package.ts';
 import { addSettingFlags } from './settings/flags.ts';
 
@@ -35,13 +38,47 @@ const program = new Command(TOOL_NAME)
   .enablePositionalOptions()
   .exitOverride();
 
-addSettingFlags(program).action(async (flags: Flags) => exitWith(await (await import('./commands/run.ts')).run(flags)));
+const URL_HELP = "The agent's base URL, or its card's URL. With no credential set, the agent is called without one.";
+
+/** The URL as an argument stands for its flag. */
+function withUrl(url: string | undefined, flags: Flags): Flags {
+  if (url === undefined) return flags;
+  if (flags.sutUrl !== undefined) throw new UsageError('Give the URL once: as the argument, or with --sut-url.');
+  return { ...flags, sutUrl: url };
+}
+
+addSettingFlags(program)
+  .argument('[url]', URL_HELP)
+  .action(async (url: string | undefined, flags: Flags) => {
+    if (url !== undefined && /^[a-z-]+$/i.test(url)) {
+      const { nearest } = await import('./settings/spelling.ts');
+      const meant = nearest(
+        url,
+        program.commands.map((command) => command.name()),
+      );
+      program.error(`${TOOL_NAME}: "${url}" is neither a command nor a URL. Did you mean ${meant ?? ''}?`);
+    }
+    exitWith(await (await import('./commands/run.ts')).run(withUrl(url, flags), { isBareUrl: url !== undefined }));
+  });
 
 addSettingFlags(program.command('plan'))
   .description('Check the settings, read only the card, and say what a run would do.')
-  .action(async (flags: Flags) =>
-    exitWith(await (await import('./commands/plan.ts')).plan({ ...program.opts(), ...flags })),
-  );
+  .argument('[url]', URL_HELP)
+  .action(async (url: string | undefined, flags: Flags) => {
+    const { plan } = await import('./commands/plan.ts');
+    exitWith(await plan(withUrl(url, { ...program.opts(), ...flags }), { isBareUrl: url !== undefined }));
+  });
+
+addSettingFlags(
+  program
+    .command('init')
+    .description("Write a targets file from an agent's card, and offer a first run, a baseline and a CI job.")
+    .argument('<url>', "The agent's base URL, or its card's URL.")
+    .option('-y, --yes', 'Take every offer without asking. The first run still needs --allow-external.')
+    .addOption(new Option('--ci <service>', 'Write a CI job for this service.').choices(CI_SERVICES)),
+).action(async (url: string, { yes, ci, ...flags }: Flags & InitOptions) =>
+  exitWith(await (await import('./commands/init.ts')).init(withUrl(url, flags), { yes, ci })),
+);
 
 program
   .command('list')
@@ -66,6 +103,8 @@ program
   .description('Judge stored reports together, with the exit codes of a run.')
   .argument('<report...>')
   .addOption(failOnOption().default([], 'neither'))
+  .option('--min-impact <level>', "Pass failures below security, interop or strictness. Default: the run's own.")
+  .option('--verbose', 'Show every finding with all its evidence.')
   .option('--baseline <file>', 'Accept the failures that this file lists.')
   .option(
     '--expect <target,...>',
@@ -85,7 +124,8 @@ program
   .argument('<report...>')
   .option('--baseline <file>', 'The file to write.', 'a2a-probe.baseline.yaml')
   .option('--reason <text>', 'The reason for new entries.')
-  .action(async (files: string[], options: { baseline: string; reason?: string }) =>
+  .option('--inherited', 'Accept only failures that are inherited from a known SDK, and none of security.')
+  .action(async (files: string[], options: BaselineOptions) =>
     exitWith((await import('./commands/baseline.ts')).updateBaseline(files, options)),
   );
 
@@ -118,7 +158,8 @@ async function main(): Promise<void> {
     exitWith(error.exitCode === 0 ? 0 : 2);
     if (error.exitCode === 0 || !invocation.isRun) return;
     const { clearOldReports } = await import('./run/output-dir.ts');
-    await clearOldReports({ flags: program.opts(), env: process.env, cwd: process.cwd() });
+    const sutUrl = program.args.find((word) => word.includes('://'));
+    await clearOldReports({ flags: { sutUrl, ...program.opts() }, env: process.env, cwd: process.cwd() });
   }
 }
 

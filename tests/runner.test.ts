@@ -60,7 +60,7 @@ describe.concurrent('the command', () => {
     const { cli, report } = workspace(context);
     const run = await cli(['--fault', 'subscribe-finished-not-found@HTTP+JSON', '--only', 'subscribe.refuses-*']);
     expect(run.exitCode).toBe(1);
-    expect(run.stdout).toContain('✗ subscribe.refuses-finished-task  HTTP+JSON  MUST §3.1.6');
+    expect(run.stdout).toContain('check     subscribe.refuses-finished-task  HTTP+JSON  MUST §3.1.6');
     expect(run.stdout).toContain('expected  UnsupportedOperationError (400, reason UNSUPPORTED_OPERATION)');
 
     const rerun = report('dummy')

@@ -149,7 +149,7 @@ function requirementsOf({ securityRequirements, security }: JsonObject): string[
   return ways.map((way) => Object.keys(asObject(way)));
 }
 
-function requiredScheme(name: string, schemes: JsonObject): RequiredScheme {
+export function requiredScheme(name: string, schemes: JsonObject): RequiredScheme {
   const scheme = asObject(Object.hasOwn(schemes, name) && schemes[name]);
   const [member, kind] =
     Object.entries(SCHEME_KINDS).find(([key, type]) => key in scheme || scheme.type === type) ?? [];

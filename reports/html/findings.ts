@@ -1,4 +1,4 @@
-import { digest, isWaived, type Group } from '../digest.ts';
+import { digest, isWaived, type Cause, type Group } from '../digest.ts';
 import { markup, type Content, type Markup } from '../markup.ts';
 import type { CheckResult, Report } from '../model.ts';
 import {
@@ -7,6 +7,7 @@ import {
   interfaceOf,
   lossOf,
   LOST_ADVICE,
+  notedHeadingOf,
   notRunOf,
   observationOf,
   requirementOf,
@@ -16,6 +17,7 @@ import {
 } from '../phrases.ts';
 import { clip } from '../text.ts';
 import { timedExchanges } from './exchanges.ts';
+import { lanes } from './timeline.ts';
 
 /** By position, because a name may be anything. */
 export function anchorOf(result: CheckResult, report: Report): string {
@@ -41,23 +43,32 @@ function fact([label, text]: Fact): Markup {
 }
 
 function evidence(result: CheckResult, report: Report): Markup {
-  const exchanges = result.exchanges ?? [];
+  const { exchanges = [], timeline = [], rule } = result;
   return markup`<details class="evidence" id="${anchorOf(result, report)}">
-<summary><b>${interfaceOf(result) || 'Details'}</b> <span>${clip(observationOf(result), 400)}</span></summary>
-<div class="padded"><dl>${factsOf(result).map(fact)}</dl>
+<summary><code>${result.name}</code> <span class="muted">${interfaceOf(result)}</span> ${badge(result, report)}</summary>
+<div class="padded"><dl><dt>rule</dt><dd>${rule} <span class="requirement">${requirement(result)}</span></dd>
+${isWaived(result, report) && fact(['accepted', acceptanceOf(result)])}${factsOf(result).map(fact)}</dl>
+${timeline.length > 0 && markup`<h4>Timeline</h4>${lanes(timeline)}`}
 ${exchanges.length > 0 && markup`<h4>Exchanges</h4>${timedExchanges(exchanges)}`}</div>
 </details>`;
 }
 
-function brokenRule(group: Group, report: Report): Markup {
-  const [first] = group;
-  return markup`<article class="card finding ${isWaived(first, report) ? 'accepted' : first.status}">
-<div class="padded"><div class="title">${badge(first, report)}<h3><code>${first.name}</code></h3>
-<span class="requirement">${requirement(first)}</span></div>
-${first.rule && markup`<p>${first.rule}</p>`}
-${isWaived(first, report) && markup`<p class="muted sentence">${acceptanceOf(first)}</p>`}</div>
-${group.map((result) => evidence(result, report))}
-</article>`;
+/** What matters is open, and the rest is a click away. */
+function finding(cause: Cause, report: Report, isOpen: boolean): Markup {
+  const { title, impact, harm, fix, inherited_from: sdk, results } = cause;
+  const [first] = results;
+  const facts = Object.entries({
+    'who is hurt': harm,
+    evidence: clip(observationOf(first), 400),
+    accepted: isWaived(first, report) && acceptanceOf(first),
+    fix,
+  }).filter((entry): entry is Fact => Boolean(entry[1]));
+  return markup`<details class="card finding ${isWaived(first, report) ? 'accepted' : first.status}"${isOpen && markup` open`}>
+<summary class="title">${impact && markup`<span class="impact ${impact}">${impact}</span>`}<h3>${title}</h3>
+${sdk && markup`<span class="origin">inherited from ${sdk}</span>`}</summary>
+<dl class="padded">${facts.map(fact)}</dl>
+${results.map((result) => evidence(result, report))}
+</details>`;
 }
 
 function sharedCause(group: Group, report: Report): Markup {
@@ -67,7 +78,7 @@ function sharedCause(group: Group, report: Report): Markup {
 <span class="muted">${interfaceOf(result)}</span>${timedExchanges(result.exchanges ?? [])}</li>`,
   );
   return markup`<details class="evidence">
-<summary><b>${group.length} ${first.status}</b> <span>${observationOf(first)}</span></summary>
+<summary><b>${group.length} ${first.status}</b> <span>${isWaived(first, report) ? acceptanceOf(first) : observationOf(first)}</span></summary>
 <ul class="members padded">${members}</ul>
 </details>`;
 }
@@ -78,8 +89,9 @@ function section(heading: string, items: Content[]): Content {
 
 /** Everything that asks for the reader's attention, the most urgent first. */
 export function findings(report: Report): Content {
-  const { toFix, lost, diagnoses, notRun, errored, warnings, accepted, untested } = digest(report);
-  const rules = (groups: Group[]) => groups.map((group) => brokenRule(group, report));
+  const { toFix, lost, diagnoses, notRun, errored, noted, accepted, acceptedGaps, untested } = digest(report);
+  const isUrgent = (cause: Cause) => cause === toFix[0] || (toFix.includes(cause) && cause.impact !== 'strictness');
+  const rules = (all: Cause[]) => all.map((cause) => finding(cause, report, isUrgent(cause)));
   const causes = (groups: Group[]) =>
     groups.length > 0 ? [markup`<div class="card">${groups.map((group) => sharedCause(group, report))}</div>`] : [];
   const diagnosed = markup`<div class="card finding errored padded">${diagnoses.map((each) => markup`<p>${each}</p>`)}
@@ -92,8 +104,8 @@ ${notRun.length > 0 && markup`<p class="muted">${notRunOf(notRun)}</p>`}</div>`;
     section('What to fix', [...rules(toFix), ...(untestedFail ? causes(untested) : [])]),
     section('No longer judged', lost.length > 0 ? [losses] : []),
     section('Could not be judged', [...(diagnoses.length > 0 ? [diagnosed] : []), ...causes(errored)]),
-    section('Accepted by the baseline', rules(accepted)),
-    section('Warnings', rules(warnings)),
+    section('Accepted by the baseline', [...rules(accepted), ...causes(acceptedGaps)]),
+    section(notedHeadingOf(report), rules(noted)),
     section('Untested', untestedFail ? [] : causes(untested)),
   ];
 }

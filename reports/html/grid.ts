@@ -65,10 +65,11 @@ ${columns.map((column) => markup`<option value="${column}">${column}</option>`)}
 
 /** Every check by every interface, grouped by area. */
 export function grid(report: Report): Markup {
-  const { toFix, accepted, warnings, errored, untested } = digest(report);
+  const { toFix, accepted, noted, acceptedGaps, errored, untested } = digest(report);
   const newestFirst = report.checks.toSorted((a, b) => b.protocol_version.localeCompare(a.protocol_version));
   const columns = [...new Set(newestFirst.map(columnOf))].filter(Boolean);
-  const layout = { report, columns, linked: new Set([toFix, accepted, warnings, errored, untested].flat(2)) };
+  const broken = [...toFix, ...accepted, ...noted].map(({ results }) => results);
+  const layout = { report, columns, linked: new Set([broken, acceptedGaps, errored, untested].flat(2)) };
   const headings = (columns.length > 0 ? columns : ['Result']).map((column) => markup`<th scope="col">${column}</th>`);
 
   return markup`<section><h2>All checks</h2>${filters(layout)}

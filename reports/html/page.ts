@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { digest } from '../digest.ts';
 import { markup, Markup, type Content } from '../markup.ts';
 import { STATUSES, type Report } from '../model.ts';
-import { conditionsOf, countsOf, footprintOf, resourceOf, SYMBOLS } from '../phrases.ts';
+import { conditionsOf, countsOf, footprintOf, impactsOf, resourceOf, SYMBOLS } from '../phrases.ts';
 import { clip, counted } from '../text.ts';
 import { findings } from './findings.ts';
 import { grid } from './grid.ts';
@@ -22,10 +22,15 @@ function contentPolicy(): string {
 }
 
 function headlineOf(report: Report): string {
-  const { toFix, accepted } = digest(report);
+  const { toFix, accepted, noted } = digest(report);
   if (report.verdict === 'inconclusive') return 'The run could not judge this agent';
-  if (report.verdict === 'pass') return accepted.length > 0 ? 'Nothing failed beyond the baseline' : 'No check failed';
-  if (toFix.length > 0) return `${counted(toFix.length, 'rule')} to fix`;
+  if (report.verdict === 'pass') {
+    const isBelow = noted.some(({ results }) => results.some(({ status }) => status === 'failed'));
+    if (isBelow) return `No failure reaches the impact ${report.min_impact ?? ''}`;
+    return accepted.length > 0 ? 'Nothing failed beyond the baseline' : 'No check failed';
+  }
+  const impacts = impactsOf(toFix);
+  if (toFix.length > 0) return `${counted(toFix.length, 'thing')} to fix${impacts && `: ${impacts}`}`;
   return report.lost ? 'Checks that passed before are no longer judged' : 'Untested checks fail this run';
 }
 

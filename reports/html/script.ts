@@ -24,7 +24,7 @@ function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
   const details = target?.closest('details');
   if (!details) return;
-  details.open = true;
+  for (let outer = details; outer; outer = outer.parentElement.closest('details')) outer.open = true;
   details.querySelector('summary').focus({ preventScroll: true });
   target.scrollIntoView();
 }

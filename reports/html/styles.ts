@@ -62,13 +62,22 @@ summary::-webkit-details-marker { display: none; }
 summary::before { content: ''; position: absolute; margin: 0.55em 0 0 -1.05rem; width: 0.4em; height: 0.4em; border: solid var(--muted); border-width: 0 1.5px 1.5px 0; transform: rotate(-45deg); }
 [open] > summary::before { transform: translateY(-2px) rotate(45deg); }
 .finding { border-left: 4px solid var(--tone); }
-.finding p + p, .title + p { margin-top: 0.3rem; }
-.title { display: flex; flex-wrap: wrap; gap: 0.25rem 0.6rem; align-items: baseline; }
-.requirement { margin-left: auto; color: var(--muted); font-size: 0.85rem; }
+.finding p + p { margin-top: 0.3rem; }
+details.finding { margin-bottom: 0.5rem; }
+.title { display: flex; flex-wrap: wrap; gap: 0.25rem 0.75rem; align-items: baseline; padding: 0.6rem 1rem 0.6rem 2.1rem; }
+.title h3 { flex: 1 1 16rem; font-size: 1rem; font-weight: 600; }
+.title + dl { padding: 0 1rem 0.8rem 2.1rem; }
+.impact { flex: none; width: 5.5rem; margin-right: 2rem; border: 1px solid; border-radius: 5px; font-size: 0.78rem; font-weight: 600; text-align: center; }
+.impact.security { border-color: var(--red); background: var(--red); color: var(--card); }
+.impact.interop { color: var(--red); }
+.impact.strictness { color: var(--muted); }
+.origin { color: var(--muted); font-size: 0.85rem; }
+.requirement { color: var(--muted); font-size: 0.85rem; }
 .evidence:not(:first-child) { border-top: 1px solid var(--line); }
-.evidence > summary { display: flex; gap: 0 0.75rem; padding: 0.55rem 1rem 0.55rem 2.1rem; font-size: 0.93rem; }
+.evidence > summary { display: flex; gap: 0 0.75rem; align-items: baseline; padding: 0.45rem 1rem 0.45rem 2.1rem; font-size: 0.93rem; }
+.evidence > summary > .badge { margin-left: auto; }
 .evidence > summary > b { flex: 0 0 7.5rem; }
-.evidence > summary:hover > b { color: var(--link); }
+.evidence > summary:hover > :is(b, code) { color: var(--link); }
 .evidence > .padded { padding: 0.25rem 1rem 1rem 2.1rem; }
 :target { scroll-margin-top: 7rem; }
 li:target > code { font-weight: 700; text-decoration: underline; }
@@ -85,6 +94,14 @@ dd button { flex: none; min-width: 4.5rem; font-size: 0.8rem; }
 .exchange svg { align-self: center; width: 9rem; height: 6px; border-radius: 3px; background: var(--line); fill: var(--link); }
 .wire { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 0.75rem; padding: 0.25rem 0.75rem 0.75rem; }
 .events li { margin-top: 0.35rem; }
+
+.lanes { overflow-x: auto; border: 1px solid var(--line); border-radius: 8px; }
+.lanes table { font-size: 0.8rem; }
+.lanes :is(th, td) { position: static; width: auto; min-width: 8rem; padding: 0.15rem 0.4rem; border: 0; text-align: center; }
+.lanes thead th { padding-block: 0.4rem; border-radius: 0; background: var(--sunken); }
+.lanes tr > :first-child { position: sticky; left: 0; width: 4.5rem; min-width: 4.5rem; background: var(--sunken); color: var(--muted); font-weight: 400; text-align: right; white-space: nowrap; }
+.lanes td { background: linear-gradient(var(--line), var(--line)) center / 2px 100% no-repeat; }
+.lanes td span { display: inline-block; padding: 0.1rem 0.45rem; border: 1px solid var(--link); border-radius: 6px; background: var(--card); }
 
 #filters { display: flex; flex-wrap: wrap; gap: 0.5rem 0.75rem; align-items: end; margin-bottom: 0.75rem; }
 #filters label { display: grid; max-width: 100%; color: var(--muted); font-size: 0.8rem; }
@@ -110,9 +127,11 @@ td small { color: var(--muted); }
   .tiles { grid-template-columns: repeat(3, 1fr); gap: 0.5rem; }
   .headline { font-size: 1.05rem; }
   .headline strong { display: block; line-height: 1.2; }
-  .title .requirement { margin-left: 0; }
-  .evidence > summary { flex-direction: column; }
-  .evidence > summary > b { flex: none; }
+  .title + dl { padding-left: 1rem; }
+  .title h3 { flex-basis: 100%; order: 1; }
+  .impact { margin-right: 0; }
+  .evidence > summary { flex-wrap: wrap; }
+  .evidence > summary > :is(b, code) { flex: 0 0 100%; }
   .evidence > .padded { padding-left: 1rem; }
   dl, .wire { grid-template-columns: minmax(0, 1fr); }
   dl { gap: 0; }
@@ -120,9 +139,9 @@ td small { color: var(--muted); }
   dd:has(.command) { flex-direction: column; align-items: stretch; gap: 0.25rem; }
   #filters label { flex: 1 1 8rem; }
   #filters label:first-child { flex-basis: 100%; }
-  table, tbody, .area, .area th { display: block; }
-  table { overflow: hidden; }
-  thead { display: none; }
+  #grid, #grid tbody, .area, .area th { display: block; }
+  #grid { overflow: hidden; }
+  #grid thead { display: none; }
   .check { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); padding: 0.4rem; border-top: 1px solid var(--line); }
   .check :is(th, td) { width: auto; padding: 0; border: 0; }
   .check th, .check .unbound { grid-column: 1 / -1; padding: 0.15rem 0.5rem; text-align: left; background: none; }

@@ -1,4 +1,5 @@
 import { hasExpired, today } from '../../reports/acceptance.ts';
+import { inheritedReason } from '../../reports/baseline-changes.ts';
 import { updateBaselineFile } from '../../reports/baseline-update.ts';
 import type { BaselineEntry } from '../../reports/baseline.ts';
 import { readReport } from '../../reports/read-report.ts';
@@ -12,13 +13,19 @@ function describe(entry: BaselineEntry): string {
   return `${entryName(entry)}${targets ? ` on ${targets.join(', ')}` : ''}${cases ? ` (${cases.join('; ')})` : ''}`;
 }
 
-/** Writes or updates the baseline from stored reports. Bad input throws a UsageError and leaves the file alone. */
-export function updateBaseline(reportFiles: string[], options: { baseline: string; reason?: string }): number {
-  const reason = options.reason?.trim() ?? `Not yet explained; first accepted on ${today()}.`;
-  if (reason === '') throw new UsageError('--reason is empty. Say why these failures are accepted.');
+export interface BaselineOptions {
+  baseline: string;
+  reason?: string;
+  inherited?: boolean;
+}
 
+/** Writes or updates the baseline from stored reports. Bad input throws a UsageError and leaves the file alone. */
+export function updateBaseline(reportFiles: string[], options: BaselineOptions): number {
+  if (options.reason?.trim() === '') throw new UsageError('--reason is empty. Say why these failures are accepted.');
   const reports = reportFiles.map((file) => readReport(file));
-  const { added, kept, removed, tightened, records } = updateBaselineFile(options.baseline, reports, reason);
+  const explanation = options.reason?.trim() ?? (options.inherited ? inheritedReason(reports) : undefined);
+  const reason = explanation ?? `Not yet explained; first accepted on ${today()}.`;
+  const { added, kept, removed, tightened, records } = updateBaselineFile(options.baseline, reports, reason, options);
   const isIncomplete = reports.some(
     ({ summary, diagnoses }) =>
       summary.errored + diagnoses.length > 0 || summary.passed + summary.failed + summary.warned === 0,
@@ -37,7 +44,7 @@ export function updateBaseline(reportFiles: string[], options: { baseline: strin
       ),
     `Baseline ${options.baseline}: ${added.length} added, ${removed.length} removed, ${kept.length} kept.`,
   ];
-  if (added.length > 0 && options.reason === undefined) lines.push('Give each new entry its reason in that file.');
+  if (added.length > 0 && explanation === undefined) lines.push('Give each new entry its reason in that file.');
   if (isIncomplete)
     lines.push('A run could not judge everything. A baseline cannot accept that, so its gate stays red.');
   for (const line of lines) console.log(plainText(line));

@@ -6,10 +6,13 @@ import { baselineNotes, renderTerminal, verdictLine } from '../../reports/termin
 import { counted, plainText } from '../../reports/text.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { exitCodeOf, judge, worstOf, type Policy } from '../../reports/verdict.ts';
+import { fromFlags, valueOf } from '../settings/sources.ts';
 import { expectationsOf, objectionTo, type ExpectationFlags } from './expectations.ts';
 
 export interface GateFlags extends ExpectationFlags {
   failOn: Policy['failOn'];
+  minImpact?: string;
+  verbose?: boolean;
   baseline?: string;
 }
 
@@ -29,6 +32,7 @@ function lastLine(reports: Report[], verdicts: Verdict[], files: number, missing
 /** Judges stored reports together and returns the exit code. Only wrong usage throws. */
 export async function gate(files: string[], flags: GateFlags): Promise<number> {
   const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
+  const minImpact = valueOf(fromFlags({ minImpact: flags.minImpact }, process.cwd()), 'min_impact');
   const expectations = await expectationsOf(flags);
   const refusals: string[] = [];
   const stored = files.flatMap((file) => {
@@ -48,8 +52,14 @@ export async function gate(files: string[], flags: GateFlags): Promise<number> {
       refusals.push(`The report ${file} ${objection}`);
       return [];
     }
-    const judged = judge(report, { baseline, failOn: [...report.fail_on, ...flags.failOn] });
-    console.log(`${plainText(`Report ${file}, of ${judged.started_at}`)}\n\n${renderTerminal(judged)}`);
+    const judged = judge(report, {
+      baseline,
+      failOn: [...report.fail_on, ...flags.failOn],
+      minImpact: minImpact ?? report.min_impact,
+    });
+    console.log(
+      `${plainText(`Report ${file}, of ${judged.started_at}`)}\n\n${renderTerminal(judged, { isVerbose: flags.verbose })}`,
+    );
     return judged;
   });
   // Over all reports, because an entry that passes in one leg of a matrix may still be needed in another.

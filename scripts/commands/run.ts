@@ -3,15 +3,21 @@ import { renderTerminal, verdictLine } from '../../reports/terminal.ts';
 import { plainText } from '../../reports/text.ts';
 import { exitCodeOf, worstOf } from '../../reports/verdict.ts';
 import { checks } from '../../specs/index.ts';
+import { acknowledged, anonymousByDefault } from '../run/first-contact.ts';
 import { interruption } from '../run/interruption.ts';
 import { claimOutputDir, clearOldReports } from '../run/output-dir.ts';
 import { prepareRuns } from '../run/prepare.ts';
 import { Progress } from '../run/progress.ts';
 import { runTarget } from '../run/run-target.ts';
+import type { SettingsInput } from '../settings/context.ts';
 
-export async function run(flags: Record<string, unknown>): Promise<number> {
+export async function run(flags: Record<string, unknown>, { isBareUrl = false } = {}): Promise<number> {
   const input = { flags, env: process.env, cwd: process.cwd() };
   await clearOldReports(input);
+  return runWith(await acknowledged(isBareUrl ? anonymousByDefault(input) : input, checks));
+}
+
+export async function runWith(input: SettingsInput): Promise<number> {
   const runs = await prepareRuns(input, checks);
   for (const { target } of runs) await claimOutputDir(target);
 
@@ -24,7 +30,7 @@ export async function run(flags: Record<string, unknown>): Promise<number> {
       ...progress.of(target.name),
       onVerdict(judged) {
         progress.clear();
-        process.stdout.write(`\n${renderTerminal(judged, { baseline, outputDir })}`);
+        process.stdout.write(`\n${renderTerminal(judged, { baseline, outputDir, isVerbose: target.verbose })}`);
       },
     });
     if (unwritten.length === 0) return report.verdict;

@@ -2,10 +2,13 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 
 /** Of the working directory. Null outside a repository, or without git. */
-export async function currentCommit(): Promise<string | null> {
+async function revParse(what: string): Promise<string | null> {
   try {
-    return (await promisify(execFile)('git', ['rev-parse', 'HEAD'])).stdout.trim();
+    return (await promisify(execFile)('git', ['rev-parse', what])).stdout.trim();
   } catch {
     return null;
   }
 }
+
+export const currentCommit = (): Promise<string | null> => revParse('HEAD');
+export const repositoryRoot = (): Promise<string | null> => revParse('--show-toplevel');

@@ -1,5 +1,8 @@
+let interrupted: AbortSignal | undefined;
+
 /** The first signal stops the run, which then cleans up and reports. The second one does not wait for that. */
 export function interruption(): AbortSignal {
+  if (interrupted) return interrupted;
   const controller = new AbortController();
   let interruptedAt = Infinity;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
@@ -12,5 +15,5 @@ export function interruption(): AbortSignal {
       controller.abort(`The run was interrupted by ${name}.`);
     });
   }
-  return controller.signal;
+  return (interrupted = controller.signal);
 }

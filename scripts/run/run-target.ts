@@ -53,7 +53,7 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
     ...findings,
     checks: findings.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor)),
   } as const;
-  const report = judge(draft, { failOn: target.failOn, baseline });
+  const report = judge(draft, { failOn: target.failOn, minImpact: target.minImpact, baseline });
   observers.onVerdict?.(report);
   artifacts.writeReports(report);
   return { report, unwritten: artifacts.problems };

@@ -21,3 +21,9 @@ export function interpolate({ written, label }: Given, variables: Variables): Wr
   if (Array.isArray(written)) return written.map(expand);
   return Object.fromEntries(Object.entries(written).map(([name, value]) => [name, expand(value)]));
 }
+
+/** The variables that a text reads. One with a fallback is optional. */
+export const referencesIn = (text: string): { name: string; isOptional: boolean }[] =>
+  [...text.matchAll(REFERENCE)].flatMap(([, name, fallback]) =>
+    name ? { name, isOptional: fallback !== undefined } : [],
+  );

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { isLoopback } from '../../probes/origins.ts';
 import { BINDINGS } from '../../probes/settings.ts';
+import { IMPACTS } from '../../reports/impact.ts';
 
 /** A value as the user wrote it. Only a flag or the targets file can give a list, and only the file a map. */
 export type Written = string | string[] | Record<string, string>;
@@ -90,6 +91,8 @@ export function choice<const T extends string>(
 }
 
 export const binding = choice('binding', BINDINGS, { rest: 'HTTP+JSON', http: 'HTTP+JSON' });
+
+export const impact = choice('level', IMPACTS);
 
 /** The word `none` is the empty list, since an empty variable counts as unset and so cannot override another source. */
 export function list<T>(item: Kind<T>): Kind<T[]> {

@@ -6,7 +6,7 @@ import { EXTERNAL, outputDirOf, select, unnamed } from './selection.ts';
 import { strongest } from './sources.ts';
 import { TARGET_NAME } from './targets-file.ts';
 
-function orNone<T>(find: () => T[]): T[] {
+export function orNone<T>(find: () => T[]): T[] {
   try {
     return find();
   } catch {

@@ -1,4 +1,5 @@
 import type { BindingName, ProbeSettings } from '../../probes/settings.ts';
+import type { Impact } from '../../reports/impact.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { type Context, readContext, type SettingsInput } from './context.ts';
 import { rerunArgumentsOf, shownOf } from './describe.ts';
@@ -26,6 +27,8 @@ export interface Target {
   only: string[];
   bindings: BindingName[];
   failOn: ('warned' | 'untested')[];
+  minImpact?: Impact;
+  verbose: boolean;
   baselineFile?: string;
   skipRepoSync: boolean;
   /** What a probe run would be refused for, as sentences. Empty unless `readsOnlyCard`. */
@@ -101,6 +104,8 @@ function targetOf(choice: Choice, context: Context): Target {
     only: values.only ?? [],
     bindings: values.binding ?? [],
     failOn: values.fail_on ?? [],
+    minImpact: values.min_impact,
+    verbose: values.verbose ?? false,
     baselineFile: values.baseline,
     skipRepoSync: values.skip_repo_sync ?? false,
     missing: missingFor(choice, agent, probe, settings),

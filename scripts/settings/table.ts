@@ -120,6 +120,11 @@ const results = {
     kind: kinds.list(kinds.choice('status', ['warned', 'untested'])),
     help: 'Also fail the run on these statuses: warned, untested.',
   },
+  min_impact: {
+    kind: kinds.impact,
+    help: 'Failures below this impact are reported and do not fail the run: security, interop or strictness. Unset, every failure counts.',
+  },
+  verbose: { kind: kinds.toggle, help: 'Show every finding with all its evidence, and in a plan name every check.' },
   baseline: { kind: kinds.path('file'), help: 'File of accepted failures.' },
   skip_repo_sync: { kind: kinds.toggle, notInFile: true, help: 'Skip the install and environment checks.' },
 } as const;

@@ -32,7 +32,7 @@ describe.runIf(executablePath ?? process.env.CI)('report.html in Chromium', () =
 
   test('leads with the verdict and what to fix, and filters the grid', async () => {
     const { page, troubles } = await open(mixedReport());
-    expect(await page.innerText('#verdict')).toMatch(/Fail 1 rule to fix[^]*1 untested/);
+    expect(await page.innerText('#verdict')).toMatch(/Fail 1 thing to fix[^]*1 untested/);
     expect(await page.innerText('h2')).toBe('What to fix');
 
     const shown = () => page.locator('tr.check:visible code').allInnerTexts();

@@ -85,8 +85,8 @@ describe('terminal', () => {
       failure({ protocol_version: '0.3' }),
     ];
     expect(renderTerminal(reportOf(checks)).split('\n\n')[0].split('\n')).toEqual([
-      '✗ send.rejects-empty-message  JSONRPC, HTTP+JSON, JSONRPC 0.3  MUST §3.3.2',
-      '  A message with no parts must be refused as invalid.',
+      '✗ A message with no parts must be refused as invalid.',
+      '  check     send.rejects-empty-message  JSONRPC, HTTP+JSON, JSONRPC 0.3  MUST §3.3.2',
       '  on        JSONRPC',
       '  sent      POST /rpc SendMessage',
       '  expected  InvalidParams',

@@ -27,7 +27,7 @@ describe.concurrent('plan', () => {
     const { url } = await dummyFor(context, [modifier, intercept(({ path }) => void paths.push(path))]);
     const { cli, cwd, report } = workspace(context);
     const args = ['--only', 'send,isolation.hides-finished-task,push.creates-config', '--max-messages', '12'];
-    const { exitCode, stdout } = await cli(['plan', ...args], externalEnv(url));
+    const { exitCode, stdout } = await cli(['plan', '--verbose', ...args], externalEnv(url));
     expect([exitCode, paths, calls]).toEqual([0, ['/.well-known/agent-card.json'], []]);
     expect(existsSync(join(cwd, 'reports'))).toBe(false);
 
