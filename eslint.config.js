@@ -8,10 +8,26 @@ const layer = (folder, above) => ({
   rules: {
     'no-restricted-imports': [
       'error',
-      { patterns: [{ regex: `^(\\.\\./)+(${above.join('|')})/`, message: `${folder}/ may not depend on it.` }] },
+      { patterns: [{ regex: `^(\\.\\./)+(${above.join('|')})(/|$)`, message: `${folder}/ may not depend on it.` }] },
     ],
   },
 });
+
+/** Inside probes/ a call goes one way too. Each folder may import only those before it, and the files beside them. */
+const PROBE_LAYERS = [
+  'protocol',
+  'wire',
+  'dialects',
+  'evidence',
+  'card',
+  'transport',
+  'bindings',
+  'client',
+  'timeline',
+  'acts',
+  'stories',
+  'checks',
+];
 
 export default defineConfig(
   { ignores: ['dist', 'reports/runs'] },
@@ -31,6 +47,9 @@ export default defineConfig(
   },
   layer('reports', ['probes', 'specs', 'fixtures', 'scripts']),
   layer('probes', ['specs', 'fixtures', 'scripts']),
+  ...PROBE_LAYERS.map((name, index) =>
+    layer(`probes/${name}`, [...PROBE_LAYERS.slice(index + 1), 'run.ts', 'survey.ts', 'specs', 'fixtures', 'scripts']),
+  ),
   layer('specs', ['fixtures', 'scripts']),
   layer('fixtures/dummy', ['specs', 'scripts']),
   {

@@ -1,6 +1,6 @@
 import type { Exchange } from './evidence/exchange.ts';
 
-/** Ends a check, or a scenario and the checks that read it, with a status other than `passed`. */
+/** Ends a check, or a story and the checks that read it, with a status other than `passed`. */
 export abstract class Outcome extends Error {
   readonly exchanges: Exchange[];
 
@@ -18,6 +18,10 @@ export class Violation extends Outcome {
   readonly tolerated: boolean;
   /** The other cases of the same check that broke the rule. */
   readonly others: Violation[] = [];
+  /** It is inferred, and chance could explain it, so it counts only if it happens again. */
+  isSuspicion = false;
+  /** Its name among the cases of its check, where the call that shows it does not say enough or says too much. */
+  case?: string;
 
   constructor(expected: string, actual: string, exchanges: Exchange[], tolerated = false) {
     super(`Expected ${expected}, got ${actual}.`, exchanges);
@@ -32,6 +36,12 @@ export class Skipped extends Outcome {}
 
 /** The rule applies, but this run could not bring about its case. */
 export class Untested extends Outcome {}
+
+/** The agent did not do what a story's prompt asks. A model may do so by chance, so the story is played again. */
+export class UnmetPremise extends Untested {
+  /** How often the story is played at most. A model that obeys three times in four then misses once in a thousand. */
+  tries = 5;
+}
 
 /** No judgement is possible. The message names the cause and not the call, so that one cause reads as one diagnosis. */
 export class Errored extends Outcome {
@@ -61,5 +71,9 @@ export class OverLimit extends Errored {
 
 export const isGap = (error: unknown): error is Skipped | Untested =>
   error instanceof Skipped || error instanceof Untested;
+
+/** Gives nothing where something does not apply or did not come about. */
+export const unlessGap = <T>(pending: Promise<T>): Promise<T | undefined> =>
+  pending.catch((error: unknown) => (isGap(error) ? undefined : Promise.reject(error as Error)));
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

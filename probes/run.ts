@@ -1,17 +1,21 @@
 import type { CheckResult, Findings } from '../reports/model.ts';
-import { cleanUp, noteUnanswered } from './agent/clean-up.ts';
-import { makeContact, type Contact } from './agent/contact.ts';
+import { WorkTimes } from './acts/work-times.ts';
 import type { AgentInterface } from './card/interfaces.ts';
 import { PHASES, type Check } from './checks/check.ts';
+import { diagnoseCoverage } from './checks/coverage.ts';
+import { judge } from './checks/judge.ts';
 import type { PlannedCheck, Selection } from './checks/plan.ts';
 import { asOutcome, resultOf, type Ending } from './checks/result.ts';
-import type { RunStage, Scenario, Stage } from './checks/scenario.ts';
-import { Connection, type ConnectionOptions } from './connection.ts';
+import { cleanUp, noteUnanswered } from './client/clean-up.ts';
+import type { Client } from './client/client.ts';
+import { Connection, type ConnectionOptions } from './client/connection.ts';
+import { connect } from './client/handshake.ts';
+import { Receiver } from './client/webhooks.ts';
 import { diagnosesOf } from './evidence/diagnoses.ts';
-import { asText } from './json.ts';
-import { Errored, NotRun, Violation } from './outcomes.ts';
+import { Errored, NotRun } from './outcomes.ts';
+import { Player } from './stories/player.ts';
+import type { RunStage, Stage } from './stories/story.ts';
 import { survey, type Survey } from './survey.ts';
-import { Receiver } from './webhooks.ts';
 
 export interface RunOptions extends ConnectionOptions {
   checks: Check[];
@@ -33,14 +37,17 @@ export async function probe(options: RunOptions): Promise<Findings> {
   }
 }
 
+const fulfilled = async <T>(pending: Iterable<Promise<T>>): Promise<T[]> =>
+  (await Promise.allSettled(pending)).flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
+
 class Run {
   readonly #options: RunOptions;
   readonly #connection: Connection;
   readonly #survey: Survey;
   readonly #startedAt: number;
-  readonly #contacts = new Map<AgentInterface, Promise<Contact>>();
-  readonly #stages = new Map<AgentInterface | undefined, Promise<RunStage>>();
-  readonly #scenarios: Promise<unknown>[] = [];
+  readonly #workTimes: WorkTimes;
+  readonly #connected = new Map<AgentInterface, ReturnType<typeof connect>>();
+  readonly #players = new Map<AgentInterface | undefined, Promise<Player>>();
   readonly #errors = new Map<string, Errored>();
   #receiver?: Promise<Receiver>;
 
@@ -49,150 +56,145 @@ class Run {
     this.#connection = connection;
     this.#survey = surveyed;
     this.#startedAt = startedAt;
+    this.#workTimes = new WorkTimes(connection.footprint, connection.settings.graceMs);
   }
 
   async perform(): Promise<Findings> {
-    const { entries } = this.#survey.plan;
-    // Every scenario starts now, whatever the phase of the check that reads it.
-    const prepared = entries.map((entry) => ({ entry, judge: this.#prepare(entry) }));
-    void Promise.allSettled(prepared.map(({ judge }) => judge));
+    const { entries, unreported, mostMessages } = this.#survey.plan;
+    this.#connection.footprint.reserve(mostMessages);
+    // Every story starts now, whatever the phase of the check that reads it.
+    const prepared = [...entries, ...unreported].map((entry) => ({ entry, stage: this.#prepare(entry) }));
+    void Promise.allSettled(prepared.map(({ stage }) => stage));
     const results = new Map<PlannedCheck, CheckResult>();
     try {
       for (const phase of PHASES) {
         if (phase === 'wrong credentials') await this.#cleanUp();
         const due = prepared.filter(({ entry }) => (entry.check.phase ?? 'main') === phase);
-        await Promise.all(due.map(async ({ entry, judge }) => results.set(entry, await this.#evaluate(entry, judge))));
-        await Promise.allSettled(this.#scenarios);
+        await Promise.all(
+          due.map(async ({ entry, stage }) => {
+            const ending = await stage
+              .then((ready) => judge(entry.check, ready))
+              .then(
+                (remark) => ({ remark }),
+                (thrown: unknown) => ({ thrown }),
+              );
+            if (!unreported.includes(entry)) results.set(entry, this.#resultOf(entry, ending));
+          }),
+        );
+        await this.#awaitStories();
       }
       await this.#cleanUp();
       return await this.#findings(entries.flatMap((entry) => results.get(entry) ?? []));
     } finally {
-      for (const { agent } of await this.#reached()) agent.link.binding.close?.();
+      for (const { endpoint } of await this.#reached()) endpoint.binding.close?.();
       (await this.#receiver?.catch(() => undefined))?.close();
     }
   }
 
-  async #prepare({ check, face, gap }: PlannedCheck): Promise<() => Promise<string | undefined>> {
-    if (check.kinds.length > 0 && !face) throw this.#survey.obstacle ?? new Error('A check has no interface.');
+  async #prepare({ check, iface, gap }: PlannedCheck): Promise<RunStage> {
+    if (check.kinds.length > 0 && !iface) throw this.#survey.obstacle ?? new Error('A check has no interface.');
     if (gap) throw gap;
-    const stage = await this.#stage(face);
-    if (face && !check.judgesHandshake && !(stage as Stage).handshake.speaksA2A) {
-      throw new NotRun(`What answers at the card's ${face.binding} URL does not speak A2A ${face.version}.`);
+    const { stage } = await this.#player(iface);
+    if (iface && !check.judgesHandshake && !(stage as Stage).handshake.speaksA2A) {
+      throw new NotRun(`What answers at the card's ${iface.binding} URL does not speak A2A ${iface.version}.`);
     }
-    const given = Object.entries(check.given ?? {});
-    const values = await Promise.all(given.map(([, scenario]) => stage.play(scenario)));
-    return async () => {
-      try {
-        const context = { ...stage, ...Object.fromEntries(given.map(([name], index) => [name, values[index]])) };
-        return asText(await check.body(context)) || undefined;
-      } catch (error) {
-        if (error instanceof Violation) {
-          await Promise.all(given.map(async ([, scenario], index) => scenario.confirm?.(values[index], stage)));
-        }
-        throw error;
-      }
-    };
+    for (const story of Object.values(check.given ?? {})) void stage.perform(story);
+    return stage;
   }
 
-  async #evaluate(entry: PlannedCheck, judge: Promise<() => Promise<string | undefined>>): Promise<CheckResult> {
-    let ending: Ending;
-    try {
-      ending = { remark: await (await judge)() };
-    } catch (error) {
-      const outcome = asOutcome(error);
-      if (outcome instanceof Errored) {
-        // The calls behind one diagnosis are shown once, not with each check that it stopped.
-        const isKnown = outcome instanceof NotRun && this.#errors.has(outcome.message);
-        if (!isKnown) this.#errors.set(outcome.message, outcome);
-        ending = { thrown: isKnown ? new NotRun(outcome.message) : outcome };
-      } else ending = { thrown: outcome };
+  #resultOf(entry: PlannedCheck, ending: Ending): CheckResult {
+    let outcome = 'thrown' in ending ? asOutcome(ending.thrown) : undefined;
+    if (outcome instanceof Errored) {
+      // The calls behind one diagnosis are shown once, not with each check that it stopped.
+      if (outcome instanceof NotRun && this.#errors.has(outcome.message)) outcome = new NotRun(outcome.message);
+      else this.#errors.set(outcome.message, outcome);
     }
-    const result = resultOf(entry, ending, { redactor: this.#options.redactor, startedAt: this.#startedAt });
+    const result = resultOf(entry, outcome ? { thrown: outcome } : ending, {
+      redactor: this.#options.redactor,
+      startedAt: this.#startedAt,
+    });
     this.#options.onResult?.(result);
     return result;
   }
 
-  #stage(face: AgentInterface | undefined): Promise<RunStage> {
-    const stage = this.#stages.get(face) ?? this.#setStage(face);
-    this.#stages.set(face, stage);
-    return stage;
+  #player(iface: AgentInterface | undefined): Promise<Player> {
+    const player = this.#players.get(iface) ?? this.#newPlayer(iface);
+    this.#players.set(iface, player);
+    return player;
   }
 
-  async #setStage(face: AgentInterface | undefined): Promise<RunStage> {
+  async #newPlayer(iface: AgentInterface | undefined): Promise<Player> {
     const connection = this.#connection;
-    const { plan, discovery, obstacle, faces } = this.#survey;
-    const played = new Map<unknown, Promise<unknown>>();
-    const play = async (scenario: Scenario<unknown, RunStage>): Promise<unknown> => {
-      const gap = plan.obstacleTo(scenario, face);
-      if (gap) throw gap;
-      return await scenario.run(stage);
-    };
-    const stage: RunStage = {
+    const { plan, discovery, obstacle, ifaces } = this.#survey;
+    const ofRun = {
       settings: connection.settings,
       connection,
       discovery: () => (discovery ? Promise.resolve(discovery) : Promise.reject(obstacle as NotRun)),
-      play: <T>(scenario: Scenario<T, RunStage>) => {
-        if (!played.has(scenario)) {
-          const playing = play(scenario);
-          played.set(scenario, playing);
-          this.#scenarios.push(playing.catch(() => undefined));
-        }
-        return played.get(scenario) as Promise<T>;
-      },
     };
-    if (!face) return stage;
-
-    const contact = await this.#contact(face);
-    const ofInterface: Omit<Stage, keyof RunStage> = {
-      ...contact,
-      card: contact.agent.link.card,
+    const connected = iface && (await this.#connect(iface));
+    const ofInterface: Omit<Stage, keyof RunStage> | undefined = connected && {
+      ...connected,
+      card: connected.agent.endpoint.card,
+      workTimes: this.#workTimes,
+      timelines: [],
+      dwellMs: 0,
       receiver: () => (this.#receiver ??= Receiver.start(connection)),
-      wants: (scenario) => plan.admits(scenario, face),
       peers: async () => {
-        const others = await this.#reached(
-          faces.filter((other) => other !== face).map((other) => this.#contact(other)),
-        );
+        const others = await fulfilled(ifaces.filter((other) => other !== iface).map((other) => this.#connect(other)));
         return others.filter(({ handshake }) => handshake.speaksA2A).map(({ agent }) => agent);
       },
     };
-    return Object.assign(stage, ofInterface);
+    return new Player({ ...ofRun, ...ofInterface }, (story) => plan.obstacleTo(story, iface));
   }
 
-  #contact(face: AgentInterface): Promise<Contact> {
+  #connect(iface: AgentInterface): ReturnType<typeof connect> {
     const card = this.#survey.discovery?.card;
     if (!card) throw new Error('An interface has no card.');
-    const contact = this.#contacts.get(face) ?? makeContact(this.#connection, card, face);
-    this.#contacts.set(face, contact);
-    return contact;
+    const connected = this.#connected.get(iface) ?? connect(this.#connection, card, iface);
+    this.#connected.set(iface, connected);
+    return connected;
   }
 
-  async #reached(contacts: Iterable<Promise<Contact>> = this.#contacts.values()): Promise<Contact[]> {
-    const settled = await Promise.allSettled(contacts);
-    return settled.flatMap((contact) => (contact.status === 'fulfilled' ? [contact.value] : []));
+  async #reached(): Promise<Client[]> {
+    return (await fulfilled(this.#connected.values())).map(({ agent }) => agent);
+  }
+
+  /** A story may outlast the checks that read it, and may start others. */
+  async #awaitStories(): Promise<void> {
+    const players = await fulfilled(this.#players.values());
+    const all = (): unknown[] => players.flatMap(({ performances }) => [...performances.values()].flat());
+    for (let count = -1; count !== all().length; await Promise.all(all())) count = all().length;
   }
 
   async #cleanUp(): Promise<void> {
-    await Promise.all((await this.#reached()).map(({ agent }) => cleanUp(agent.link)));
+    await Promise.all((await this.#reached()).map(({ endpoint }) => cleanUp(endpoint)));
   }
 
   async #findings(checks: CheckResult[]): Promise<Findings> {
-    const { discovery, interfaces, faces } = this.#survey;
+    const { discovery, interfaces, ifaces } = this.#survey;
     // Checks that were all skipped must not make an interface look sound that was never reached.
     const ofInterfaces: Errored[] = [];
-    for (const contact of await Promise.allSettled(faces.map(async (face) => this.#contact(face)))) {
-      if (contact.status === 'rejected') {
-        const outcome = asOutcome(contact.reason);
+    for (const connected of await Promise.allSettled(ifaces.map(async (iface) => this.#connect(iface)))) {
+      if (connected.status === 'rejected') {
+        const outcome = asOutcome(connected.reason);
         ofInterfaces.push(outcome instanceof Errored ? outcome : new Errored(outcome.message));
       } else {
-        const { link } = contact.value.agent;
-        noteUnanswered(link);
-        if (link.line.halted) ofInterfaces.push(link.line.halted);
-        else if (!link.hasAnsweredRightly && contact.value.handshake.speaksA2A) {
-          ofInterfaces.push(new Errored(`The ${link.face.binding} interface answered no call rightly.`));
+        const { endpoint } = connected.value.agent;
+        noteUnanswered(endpoint);
+        if (endpoint.breaker.cause) ofInterfaces.push(endpoint.breaker.cause);
+        else if (!endpoint.hasAnsweredRightly && connected.value.handshake.speaksA2A) {
+          ofInterfaces.push(new Errored(`The ${endpoint.iface.binding} interface answered no call rightly.`));
         }
       }
     }
-    const { stopped, footprint } = this.#connection;
+    const { stopped, footprint, settings } = this.#connection;
+    const errors = [...ofInterfaces, ...this.#errors.values()];
+    const players = await fulfilled(this.#players.values());
+    const diagnoses = stopped
+      ? [stopped.message]
+      : errors.length > 0
+        ? diagnosesOf(errors)
+        : await diagnoseCoverage(settings, players, checks);
     const card = discovery?.card;
     const { redactor } = this.#options;
     const redactIds = <T extends { id: string }>(resource: T): T => ({ ...resource, id: redactor.text(resource.id) });
@@ -201,7 +203,7 @@ class Run {
       checks,
       footprint: { ...spent, created: spent.created.map(redactIds), left: spent.left.map(redactIds) },
       ...redactor.deep({
-        diagnoses: stopped ? [stopped.message] : diagnosesOf([...ofInterfaces, ...this.#errors.values()]),
+        diagnoses,
         interfaces,
         agent: card
           ? {

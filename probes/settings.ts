@@ -75,6 +75,10 @@ export interface ProbeSettings {
   promptWorking?: string;
   promptInputRequired?: string;
   promptMessage?: string;
+  promptFailing?: string;
+  promptAuthRequired?: string;
+  /** The variables of the prompts and the second user that the user set, and so wants to see tested. */
+  wanted?: string[];
 
   requireBindings: BindingName[];
   requireVersion?: Version;
@@ -93,6 +97,8 @@ export interface ProbeSettings {
   concurrentMessages: number;
   /** Requests per second; Infinity for no limit. */
   rate: number;
+  /** How far the rate may rise while the agent shows no strain. Without it, `rate` is a hard limit. */
+  maxRate?: number;
 
   /** Where the run's webhook receiver listens and how the agent reaches it. Absent when there is none. */
   webhook?: { host: string; port: number; publicUrl?: string };

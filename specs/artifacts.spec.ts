@@ -1,37 +1,41 @@
-import type { TimedEvent } from '../probes/agent/event-stream.ts';
+import { observerOf } from '../probes/acts/task.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { each, ensure, prefer } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
+import { timelinesWith } from '../probes/checks/timelines.ts';
+import type { Answer } from '../probes/client/answer.ts';
+import type { TimedEvent } from '../probes/client/event-stream.ts';
+import { ensure, prefer, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
-import { isTerminal, type Artifact } from '../probes/protocol/types.ts';
-import { subscribers } from '../probes/scenarios/running-task.ts';
-import { type Followed } from '../probes/scenarios/streams.ts';
-import { messageStreams, STREAM_KINDS } from '../probes/scenarios/task-streams.ts';
+import { isTerminal, type Artifact, type Task } from '../probes/protocol/types.ts';
+import type { Listener } from '../probes/timeline/records.ts';
+import { hearingsOf } from './cells.ts';
 import { textOf } from './shared.ts';
 
-for (const { area, streams } of STREAM_KINDS) {
+for (const [area, observer] of [
+  ['stream', "sender's stream"],
+  ['subscribe', 'subscriber'],
+] as const) {
   check(
     `${area}.artifacts-match-stored-task`,
     {
       rule: 'The artifacts that a stream delivers, chunks put together, are those that GetTask shows.',
-      '1.0': must('4.2.2'),
-      '0.3': should('7.2.3'),
-      given: { streams },
+      spec: must('4.2.2'),
+      legacy: should('7.2.3'),
+      given: { tasks: timelinesWith(observer) },
     },
-    ({ streams: all }) => {
-      const comparable = all.filter(
-        ({ stream, stored }) => stored?.value?.status.state === 'TASK_STATE_COMPLETED' && isTerminal(stream.state),
-      );
-      const withArtifacts = comparable.filter(
-        ({ stream, stored }) => assemble(stream.events).size > 0 || stored?.value?.artifacts?.length,
-      );
-      if (withArtifacts.length === 0)
-        throw new Untested(
+    ({ tasks }) =>
+      tasks.judge({
+        cases: (timeline) =>
+          hearingsOf(timeline, area).filter(({ rest: { stored }, listener: { stream } }) => {
+            const isComparable = stored.value?.status.state === 'TASK_STATE_COMPLETED' && isTerminal(stream.state);
+            return isComparable && (assemble(stream.events).size > 0 || stored.value?.artifacts?.length);
+          }),
+        cell: () => observer,
+        judge: ({ rest, listener }) => ensureSameArtifacts(listener, rest.stored),
+        otherwise: new Untested(
           'Needs a completed task with an artifact. Set CONFORMANCE_PROMPT and CONFORMANCE_PROMPT_WORKING to text that makes one.',
-        );
-      return each(withArtifacts, ensureSameArtifacts);
-    },
+        ),
+      }),
   );
 }
 
@@ -39,39 +43,42 @@ check(
   'stream.chunks-extend-open-artifacts',
   {
     rule: 'A chunk is appended only to an artifact that was sent before and is not complete.',
-    '1.0': must('4.2.2'),
-    '0.3': must('7.2.3'),
-    given: { streams: messageStreams, watched: optional(subscribers) },
+    spec: must('4.2.2'),
+    legacy: must('7.2.3'),
+    given: { tasks: timelinesWith("sender's stream") },
   },
-  async ({ streams, watched }) => {
-    // A stream that goes on with a task may go on with an artifact of an earlier turn too.
-    const fromTheStart = streams.filter(({ continues }) => !continues);
-    const subscribed = watched && { stream: watched.first, stored: watched.stored, exchange: watched.first.exchange };
-    const chunked = [...fromTheStart, ...(subscribed ? [subscribed] : [])].filter(({ stream }) =>
-      stream.events.some(({ artifactUpdate }) => artifactUpdate?.append),
-    );
-    if (chunked.length === 0) throw new Skipped('The agent sent no artifact in chunks.');
-    await each(chunked, (followed) => {
-      const isOpen = new Map((followed === subscribed ? joinedMidway(followed) : []).map((id) => [id, true]));
-      for (const { task, artifactUpdate } of followed.stream.events) {
-        for (const { artifactId } of task?.artifacts ?? []) isOpen.set(artifactId, true);
-        if (!artifactUpdate) continue;
-        const { artifactId } = artifactUpdate.artifact;
-        const actual = isOpen.has(artifactId) ? 'a chunk after the last one' : 'append on the first chunk';
-        ensure(
-          !artifactUpdate.append || isOpen.get(artifactId),
-          `chunks of ${quote(artifactId)} between its first and its last`,
-          actual,
-          followed,
+  ({ tasks }) =>
+    tasks.judge({
+      // A stream that goes on with a task may go on with an artifact of an earlier turn too.
+      cases: ({ listeners }) =>
+        listeners.filter(
+          ({ continues, stream }) => !continues && stream.events.some(({ artifactUpdate }) => artifactUpdate?.append),
+        ),
+      cell: observerOf,
+      judge(listener, { rest }) {
+        const isOpen = new Map(
+          (listener.area === 'subscribe' ? joinedMidway(listener, rest?.stored) : []).map((id) => [id, true]),
         );
-        isOpen.set(artifactId, !artifactUpdate.lastChunk);
-      }
-    });
-  },
+        for (const { task, artifactUpdate } of listener.stream.events) {
+          for (const { artifactId } of task?.artifacts ?? []) isOpen.set(artifactId, true);
+          if (!artifactUpdate) continue;
+          const { artifactId } = artifactUpdate.artifact;
+          const actual = isOpen.has(artifactId) ? 'a chunk after the last one' : 'append on the first chunk';
+          ensure(
+            !artifactUpdate.append || isOpen.get(artifactId),
+            `chunks of ${quote(artifactId)} between its first and its last`,
+            actual,
+            listener,
+          );
+          isOpen.set(artifactId, !artifactUpdate.lastChunk);
+        }
+      },
+      otherwise: new Skipped('The agent sent no artifact in chunks.'),
+    }),
 );
 
 /** The artifacts that may have begun before a subscriber came: all but those whose whole stored text it was sent. */
-function joinedMidway({ stream, stored }: Followed): string[] {
+function joinedMidway({ stream }: Listener, stored?: Answer<Task>): string[] {
   return [...assemble(stream.events.filter(({ task }) => !task))].flatMap(([id, parts]) => {
     const kept = stored?.value?.artifacts?.find(({ artifactId }) => artifactId === id)?.parts ?? [];
     const isWhole = textOf(parts) && textOf(parts) === textOf(kept) && parts.length === kept.length;
@@ -93,11 +100,11 @@ function assemble(events: TimedEvent[]): Map<string, Artifact['parts']> {
   return artifacts;
 }
 
-function ensureSameArtifacts(followed: Followed): void {
-  const evidence = [followed, ...(followed.stored ? [followed.stored] : [])];
-  const { events } = followed.stream;
+function ensureSameArtifacts(listener: Listener, read: Answer<Task>): void {
+  const evidence = [listener, read];
+  const { events } = listener.stream;
   const streamed = assemble(events);
-  const stored = new Map(followed.stored?.value?.artifacts?.map(({ artifactId, parts }) => [artifactId, parts]));
+  const stored = new Map(read.value?.artifacts?.map(({ artifactId, parts }) => [artifactId, parts]));
   for (const id of streamed.keys()) {
     ensure(stored.has(id), `the streamed artifact ${quote(id)} in GetTask`, 'a task without it', ...evidence);
   }
@@ -120,6 +127,14 @@ function ensureSameArtifacts(followed: Followed): void {
   );
   for (const [id, parts] of streamed) {
     const [sent, kept] = [textOf(parts), textOf(stored.get(id) ?? [])];
+    // A snapshot may overlap the chunk that was on its way, by chance. Earlier chunks that come again are a replay.
+    const isDoubled = sent !== undefined && kept !== undefined && sent.length > kept.length;
+    suspect(
+      !isDoubled,
+      `the stored text ${quote(kept)}`,
+      `${quote(sent)} once the chunks are added to the opening Task`,
+      ...evidence,
+    );
     const isCutShort = sent !== undefined && sent !== kept && kept?.startsWith(sent);
     prefer(!isCutShort, `the stored text ${quote(kept)}`, `only ${quote(sent)} in the stream`, ...evidence);
   }

@@ -1,25 +1,20 @@
-import type { Answer } from '../probes/agent/answer.ts';
-import { isAtTheDoor } from '../probes/agent/handshake.ts';
+import { createAnyConfig } from '../probes/acts/push-configs.ts';
+import { isAboutPush, onlyReads, paramsFor, sendsMessage } from '../probes/acts/requests.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
-import { appliesIf, requiresCredential } from '../probes/checks/conditions.ts';
-import { describeAnswer, each, ensure, prefer } from '../probes/checks/expect.ts';
-import { optional, scenario, type Stage } from '../probes/checks/scenario.ts';
+import { timelinesWith, type Timelines } from '../probes/checks/timelines.ts';
+import { isAtTheDoor, isNotFound, type Answer } from '../probes/client/answer.ts';
+import { describeAnswer, each, ensure, prefer } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped } from '../probes/outcomes.ts';
-import { mayBe, refusesCredential } from '../probes/protocol/errors.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
-import {
-  isAboutPush,
-  offeredOperations,
-  onlyReads,
-  paramsFor,
-  sendsMessage,
-} from '../probes/scenarios/every-operation.ts';
-import { acceptedMessage, firstTask } from '../probes/scenarios/first-message.ts';
-import { createAnyConfig } from '../probes/scenarios/push-configs.ts';
+import { appliesIf, requiresCredential } from '../probes/stories/conditions.ts';
+import { acceptedMessage, firstTask } from '../probes/stories/plain.ts';
+import { optional, story, type Stage } from '../probes/stories/story.ts';
 import { hasOnlyCertificate } from '../probes/transport/credentials.ts';
+import { attemptsOf } from './cells.ts';
 
-const anonymousCall = scenario({
+const anonymousCall = story({
   run: ({ agent, handshake }) => handshake.repeat(agent.with({ caller: 'anonymous' })),
 });
 
@@ -43,13 +38,17 @@ const STRANGERS = [
 ] as const;
 
 for (const { name, caller, phase, when } of STRANGERS) {
-  const common = { '1.0': must('7.4'), '0.3': must('4.4'), phase, when: [...when] };
-  const given = { first: optional(firstTask), anonymous: anonymousCall };
+  const common = { spec: must('7.4'), legacy: must('4.4'), phase, when: [...when] };
+  // A stranger has tried each task in its story. Wrong credentials come last, when nothing else needs the first task.
+  const given = {
+    anonymous: anonymousCall,
+    ...(caller === 'anonymous' ? { tasks: optional(timelinesWith('intruders')) } : { first: optional(firstTask) }),
+  };
 
   check(
     `auth.refuses-reads-with-${name}-credential`,
     { ...common, rule: `No operation reads for a caller whose credential is ${name}.`, given },
-    (stage) => expectAllRefused(stage, caller, offeredOperations(stage).filter(onlyReads)),
+    (stage) => expectAllRefused(stage, caller, stage.agent.operations.filter(onlyReads)),
   );
 
   check(
@@ -64,7 +63,7 @@ for (const { name, caller, phase, when } of STRANGERS) {
       expectAllRefused(
         stage,
         caller,
-        offeredOperations(stage).filter((operation) => !onlyReads(operation)),
+        stage.agent.operations.filter((operation) => !onlyReads(operation)),
       ),
   );
 }
@@ -73,13 +72,14 @@ check(
   'auth.requirement-is-declared',
   {
     rule: 'An agent that refuses anonymous callers says in its card what it requires.',
-    '1.0': should('7.3'),
-    '0.3': should('4.3'),
+    spec: should('7.3'),
+    legacy: should('4.3'),
     given: { anonymous: anonymousCall },
   },
-  ({ card, anonymous }) => {
+  (stage) => {
+    const { card, anonymous } = stage;
     const expected = 'a security requirement in the card, or an answer';
-    ensure(card.requiresCredential || !isAtTheDoor(anonymous), expected, describeAnswer(anonymous), anonymous);
+    ensure(card.requiresCredential || !isKeptOut(anonymous, stage), expected, describeAnswer(anonymous), anonymous);
   },
 );
 
@@ -87,8 +87,8 @@ check(
   'auth.challenges-anonymous-caller',
   {
     rule: 'A 401 says which scheme to use.',
-    '1.0': should('7.4'),
-    '0.3': should('4.4'),
+    spec: should('7.4'),
+    legacy: should('4.4'),
     on: HTTP_BINDINGS,
     given: { anonymous: anonymousCall },
   },
@@ -99,36 +99,49 @@ check(
   },
 );
 
-type Context = Stage & { first?: { id: string }; anonymous: Answer };
+/** An agent that breaks down on a call with no credential has not let it in either. */
+function isKeptOut(anonymous: Answer, { handshake }: Stage): boolean {
+  return (
+    isAtTheDoor(anonymous) ||
+    (anonymous.refusal !== undefined && anonymous.refusal.names.join() !== handshake.answer.refusal?.names.join())
+  );
+}
+
+type Context = Stage & { first?: { id: string }; tasks?: Timelines; anonymous: Answer };
 
 async function expectAllRefused(
   stage: Context,
   caller: 'anonymous' | 'impostor',
   operations: Operation[],
 ): Promise<void> {
-  const { agent, card, first, anonymous } = stage;
-  const isOpen = !card.requiresCredential && !isAtTheDoor(anonymous);
+  const { agent, card, first, tasks, anonymous } = stage;
+  const isOpen = !card.requiresCredential && !isKeptOut(anonymous, stage);
   const guarded = operations.filter((operation) => !isOpen || operation === 'GetExtendedAgentCard');
   if (guarded.length === 0) throw new Skipped('The agent is open to all.');
   // Real things to ask for, or "not found" would be the answer with any credential.
-  const config = first && guarded.some(isAboutPush) ? await createAnyConfig(stage, first.id) : undefined;
+  const config = first && guarded.some(isAboutPush) ? await createAnyConfig(stage, agent, first.id) : undefined;
   const subject = { taskId: first?.id, configId: config?.key.id, webhookUrl: await config?.anotherUrl() };
-  await each(guarded, async (operation) => {
-    const params = paramsFor(stage, operation, sendsMessage(operation) ? {} : subject);
-    const answer = await agent.with({ caller }).attempt(operation, params);
-    if (refusesCredential(answer.refusal)) return;
-    const expected = agent.link.binding.describe('Unauthenticated');
-    const wasLetIn = answer.refusal?.names.length === 0 && /^(2|OK|$)/.test(answer.exchange.response?.status ?? '');
-    ensure(answer.refusal && !wasLetIn, expected, describeAnswer(answer), answer);
-    // An error that the owner gets too shows that the request was let in. "Not found" may only be hiding the task.
-    const control = sendsMessage(operation) ? undefined : await agent.attempt(operation, params);
-    const isAlike = control?.refusal?.names.join() === answer.refusal.names.join();
-    ensure(
-      !isAlike || mayBe(answer.refusal, 'TaskNotFound'),
-      expected,
-      `${describeAnswer(answer)}, as the owner does`,
-      answer,
-    );
-    prefer(false, expected, describeAnswer(answer), answer);
+  const tried =
+    tasks?.all.flatMap((timeline) =>
+      attemptsOf(timeline, 'anonymous', ({ attempt }) => guarded.includes(attempt.operation)),
+    ) ?? [];
+  await each([...guarded, ...tried], async (item) => {
+    if (typeof item !== 'string')
+      return expectKeptOut(item.attempt, () => Promise.resolve(item.attempt.refusal?.named ? item.attempt : undefined));
+    const params = paramsFor(stage, item, sendsMessage(item) ? {} : subject);
+    const answer = await agent.with({ caller }).attempt(item, params);
+    return expectKeptOut(answer, async () => (sendsMessage(item) ? undefined : agent.attempt(item, params)));
   });
+}
+
+/** `control` gives what the owner gets for the same request. */
+async function expectKeptOut(answer: Answer, control: () => Promise<Answer | undefined>): Promise<void> {
+  if (isAtTheDoor(answer)) return;
+  const expected = answer.endpoint.binding.describe('Unauthenticated');
+  const wasLetIn = answer.refusal?.names.length === 0 && /^(2|OK|$)/.test(answer.exchange.response?.status ?? '');
+  ensure(answer.refusal && !wasLetIn, expected, describeAnswer(answer), answer);
+  // An error that the owner gets too shows that the request was let in. "Not found" may only be hiding the task.
+  const isAlike = (await control())?.refusal?.description === answer.refusal.description;
+  ensure(!isAlike || isNotFound(answer), expected, `${describeAnswer(answer)}, as the owner does`, answer);
+  prefer(mayBe(answer.refusal, 'Custom'), expected, describeAnswer(answer), answer);
 }

@@ -1,22 +1,22 @@
 import { isOf02 } from '../probes/card/card.ts';
-import { fetchCard } from '../probes/card/discovery.ts';
+import { fetchCard } from '../probes/client/discovery.ts';
 import { addressOf } from '../probes/card/interfaces.ts';
 import { cardCheck, check, must, runCheck, should } from '../probes/checks/check.ts';
-import { appliesIf } from '../probes/checks/conditions.ts';
-import { describeAnswer, each, ensure, expectTraffic, prefer } from '../probes/checks/expect.ts';
+import { describeAnswer, each, ensure, expectTraffic, prefer } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { isLoopback } from '../probes/origins.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { cardAnswer, servedCard } from '../probes/scenarios/card.ts';
 import { BINDINGS } from '../probes/settings.ts';
+import { cardAnswer, servedCard } from '../probes/stories/card.ts';
+import { appliesIf } from '../probes/stories/conditions.ts';
 
 runCheck(
   'card.served',
   {
     rule: 'An agent serves its Agent Card as JSON.',
-    '1.0': must('8.1'),
-    '0.3': must('5.1'),
+    spec: must('8.1'),
+    legacy: must('5.1'),
     given: { found: cardAnswer },
   },
   ({ found: { card, response, problem = '', atFormerPath } }) => {
@@ -40,19 +40,19 @@ cardCheck(
   'card.is-valid',
   {
     rule: 'The card has every required field, in camelCase and of the right type.',
-    '1.0': must('4.4.1'),
-    '0.3': must('5.5'),
+    spec: must('4.4.1'),
+    legacy: must('5.5'),
   },
   (served) => expectTraffic([served], 'schema', 'field-names'),
 );
 
-cardCheck('card.has-skills', { rule: 'The card lists at least one skill.', '1.0': should('5.7') }, (served) =>
+cardCheck('card.has-skills', { rule: 'The card lists at least one skill.', spec: should('5.7') }, (served) =>
   expectTraffic([served], 'empty-list'),
 );
 
 cardCheck(
   'card.names-preferred-transport',
-  { rule: 'The card says which transport its main URL speaks.', '0.3': must('5.6.1') },
+  { rule: 'The card says which transport its main URL speaks.', legacy: must('5.6.1') },
   (served) => {
     if (isOf02(served.card.served)) throw new Skipped('A2A 0.2 has no such rule.');
     // The JSON Schema of 0.3 gives the field a default, so a client can go on without it.
@@ -64,8 +64,8 @@ cardCheck(
   'card.skill-ids-are-unique',
   {
     rule: 'No two skills have the same id.',
-    '1.0': must('4.4.5'),
-    '0.3': must('5.5.4'),
+    spec: must('4.4.5'),
+    legacy: must('5.5.4'),
     when: [appliesIf(({ card }) => card?.skillIds.length !== 0, 'The card has no skills.')],
   },
   (served) => {
@@ -77,7 +77,7 @@ cardCheck(
 
 cardCheck(
   'card.modes-are-media-types',
-  { rule: 'Input and output modes are media types.', '1.0': should('4.4.1'), '0.3': should('5.5') },
+  { rule: 'Input and output modes are media types.', spec: should('4.4.1'), legacy: should('5.5') },
   (served) => {
     const odd = [...served.card.inputModes, ...served.card.outputModes].find(
       (mode) => !/^[\w*.+-]+\/[\w*.+-]+/.test(mode),
@@ -90,8 +90,8 @@ cardCheck(
   'card.requirements-name-declared-schemes',
   {
     rule: 'Each security requirement names a scheme that the card defines.',
-    '1.0': must('4.4.1'),
-    '0.3': must('5.5'),
+    spec: must('4.4.1'),
+    legacy: must('5.5'),
     when: [appliesIf(({ card }) => card?.requiredSchemeNames.length !== 0, 'The card has no security requirement.')],
   },
   (served) => {
@@ -105,8 +105,8 @@ cardCheck(
   'card.links-are-urls',
   {
     rule: 'Links to the provider, the documentation, the icon and the endpoints of schemes are URLs, and so is each extension.',
-    '1.0': should('4.4.1'),
-    '0.3': should('5.5'),
+    spec: should('4.4.1'),
+    legacy: should('5.5'),
   },
   (served) => {
     const odd = served.card.links.find(([, link]) => !URL.canParse(link));
@@ -116,7 +116,7 @@ cardCheck(
 
 cardCheck(
   'card.versions-are-major-minor',
-  { rule: 'An interface gives its protocol version as Major.Minor.', '1.0': should('3.6') },
+  { rule: 'An interface gives its protocol version as Major.Minor.', spec: should('3.6') },
   (served) => {
     const odd = served.card.interfaces.find(({ declaredVersion }) => !/^(\d+\.\d+|0\..*|)$/.test(declaredVersion));
     ensure(!odd, 'a version such as "1.0"', quote(odd?.declaredVersion), served);
@@ -125,7 +125,7 @@ cardCheck(
 
 cardCheck(
   'card.bindings-are-known-or-uris',
-  { rule: 'A binding is JSONRPC, HTTP+JSON or GRPC, or is named by a URI.', '1.0': should('5.8') },
+  { rule: 'A binding is JSONRPC, HTTP+JSON or GRPC, or is named by a URI.', spec: should('5.8') },
   (served) => {
     const odd = served.card.interfaces.find(({ binding }) => binding && !isCore(binding) && !URL.canParse(binding));
     ensure(!odd, `${BINDINGS.join(', ')} or a URI`, quote(odd?.binding), served);
@@ -134,7 +134,7 @@ cardCheck(
 
 cardCheck(
   'card.urls-are-absolute',
-  { rule: 'Each interface has an absolute URL, or host:port for gRPC.', '1.0': must('4.4.6'), '0.3': must('5.6.1') },
+  { rule: 'Each interface has an absolute URL, or host:port for gRPC.', spec: must('4.4.6'), legacy: must('5.6.1') },
   (served) => {
     const odd = served.card.interfaces.find((entry) => entry.url && isCore(entry.binding) && !addressOf(entry, false));
     ensure(!odd, 'an absolute http or https URL with no user name', quote(odd?.url.replace(/\/\/.*@/, '//…@')), served);
@@ -145,8 +145,8 @@ runCheck(
   'card.urls-are-public',
   {
     rule: 'The URLs in a card are ones that its clients can call.',
-    '1.0': must('8.3.1'),
-    '0.3': must('5.6.1'),
+    spec: must('8.3.1'),
+    legacy: must('5.6.1'),
     given: { served: servedCard },
   },
   async ({ served, connection: { origins, settings } }) => {
@@ -171,8 +171,8 @@ runCheck(
   'card.advertises-required-bindings',
   {
     rule: 'The card advertises the bindings that the run requires.',
-    '1.0': must('5.2'),
-    '0.3': must('3.4.2'),
+    spec: must('5.2'),
+    legacy: must('3.4.2'),
     given: { served: servedCard },
   },
   ({ served, settings: { requireBindings } }) => {
@@ -195,8 +195,8 @@ runCheck(
   'card.advertises-required-version',
   {
     rule: 'The card advertises the protocol version that the run requires.',
-    '1.0': must('3.6'),
-    '0.3': must('5.5'),
+    spec: must('3.6'),
+    legacy: must('5.5'),
     when: [
       appliesIf(({ settings }) => settings.requireVersion, 'No version is required (CONFORMANCE_REQUIRE_VERSION).'),
     ],
@@ -217,24 +217,24 @@ check(
   'card.interface-answers',
   {
     rule: 'Each advertised URL answers in the declared binding and version.',
-    '1.0': must('8.3.1'),
-    '0.3': must('5.6.1'),
+    spec: must('8.3.1'),
+    legacy: must('5.6.1'),
     judgesHandshake: true,
   },
-  ({ handshake: { answer, speaksA2A } }) => {
-    const { binding, face } = answer.link;
-    if (face.declared.version !== face.version && mayBe(answer.refusal, 'VersionNotSupported')) {
-      throw new Untested(`The interface speaks A2A ${face.declared.version}, and refuses ${face.version}.`, [
+  ({ agent, handshake: { answer, speaksA2A } }) => {
+    const { binding, iface } = agent.endpoint;
+    if (iface.declared.version !== iface.version && mayBe(answer.refusal, 'VersionNotSupported')) {
+      throw new Untested(`The interface speaks A2A ${iface.declared.version}, and refuses ${iface.version}.`, [
         answer.exchange,
       ]);
     }
-    ensure(speaksA2A, `${binding.describe('TaskNotFound')} from A2A ${face.version}`, describeAnswer(answer), answer);
+    ensure(speaksA2A, `${binding.describe('TaskNotFound')} from A2A ${iface.version}`, describeAnswer(answer), answer);
   },
 );
 
 runCheck(
   'card.has-cache-control',
-  { rule: 'The card comes with Cache-Control and a max-age.', '1.0': should('8.6.1'), given: { served: servedCard } },
+  { rule: 'The card comes with Cache-Control and a max-age.', spec: should('8.6.1'), given: { served: servedCard } },
   ({ served }) => {
     const header = served.headers['cache-control'];
     ensure(/\bmax-age="?\d/i.test(header ?? ''), 'Cache-Control with max-age', quote(header), served);
@@ -245,7 +245,7 @@ runCheck(
   'card.has-etag',
   {
     rule: 'The card comes with an ETag that follows from its version or content.',
-    '1.0': should('8.6.1'),
+    spec: should('8.6.1'),
     given: { served: servedCard },
   },
   async ({ served, connection }) => {

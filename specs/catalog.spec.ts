@@ -1,22 +1,23 @@
 import { must, runCheck } from '../probes/checks/check.ts';
-import { hasSecondUser } from '../probes/checks/conditions.ts';
-import { blockedBy, ensure } from '../probes/checks/expect.ts';
-import { scenario, type RunStage } from '../probes/checks/scenario.ts';
-import { isObject, parseJson, quote } from '../probes/json.ts';
+import { blockedBy, ensure } from '../probes/client/expect.ts';
+import { isObject, quote } from '../probes/json.ts';
+import { parseJson } from '../probes/parse-json.ts';
 import { NotRun } from '../probes/outcomes.ts';
-import { catalogVisit, type Listing } from '../probes/scenarios/catalog.ts';
-import { insistOnTwoUsers, SECOND_USER_REFUSED } from '../probes/scenarios/intrusion.ts';
+import { catalogVisit, type Listing } from '../probes/stories/catalog.ts';
+import { hasSecondUser } from '../probes/stories/conditions.ts';
+import { insistOnTwoUsers, SECOND_USER_REFUSED } from '../probes/stories/examine.ts';
+import { story, type RunStage } from '../probes/stories/story.ts';
 
 /** The catalog is Langflow's own, but what it shows to whom is a matter of the spec's discovery and scoping. */
-const discovery = { '1.0': must('8.2'), '0.3': must('5.2') };
-const scoping = { '1.0': must('13.1'), '0.3': must('5.4') };
+const discovery = { spec: must('8.2'), legacy: must('5.2') };
+const scoping = { spec: must('13.1'), legacy: must('5.4') };
 
 const ROW_KEYS = ['cardUrl', 'description', 'id', 'name'];
 
 const lists = ({ rows = [] }: Listing, id: string): boolean => rows.some((row) => JSON.stringify(row).includes(id));
 
 /** The visit, if the published agent was listed: only then does its absence elsewhere show anything. */
-const listedVisit = scenario({
+const listedVisit = story({
   needs: [catalogVisit],
   async run({ play }: RunStage) {
     const visit = await play(catalogVisit);

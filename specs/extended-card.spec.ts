@@ -1,19 +1,24 @@
-import type { Agent } from '../probes/agent/agent.ts';
-import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
-import { isAtTheDoor } from '../probes/agent/handshake.ts';
-import { check, must } from '../probes/checks/check.ts';
-import { declares, lacks } from '../probes/checks/conditions.ts';
-import { blockedBy, describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { otherBindings } from '../probes/acts/scene.ts';
+import { readCard } from '../probes/card/card.ts';
+import { chooseInterfaces } from '../probes/card/interfaces.ts';
+import { check, must, should } from '../probes/checks/check.ts';
+import { isAtTheDoor, isRefusedWith, type Answer } from '../probes/client/answer.ts';
+import type { Client } from '../probes/client/client.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer } from '../probes/client/expect.ts';
+import { connect } from '../probes/client/handshake.ts';
 import { asList, asObject, asText, quote, type JsonObject } from '../probes/json.ts';
+import { isLoopback } from '../probes/origins.ts';
+import { messageOf, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { otherBindings } from '../probes/scenarios/other-bindings.ts';
+import { declares, lacks } from '../probes/stories/conditions.ts';
+import { WireNotes } from '../probes/wire/rules.ts';
 
 check(
   'extended-card.is-served',
   {
     rule: 'An agent that declares an extended card serves it.',
-    '1.0': must('3.1.11'),
-    '0.3': must('7.10'),
+    spec: must('3.1.11'),
+    legacy: must('7.10'),
     when: [declares('extendedAgentCard')],
   },
   async ({ agent, handshake }) => {
@@ -43,20 +48,71 @@ check(
   'extended-card.agrees-across-bindings',
   {
     rule: 'Every binding gives the same extended card.',
-    '1.0': must('5.1'),
+    spec: must('5.1'),
     when: [declares('extendedAgentCard')],
     spansBindings: true,
   },
   async (stage) => {
-    const read = (agent: Agent) => agent.call('GetExtendedAgentCard', {});
+    const read = (agent: Client) => agent.call('GetExtendedAgentCard', {});
     const others = await otherBindings(stage);
     const here = await read(stage.agent);
     const expected = essenceOf(here);
     await each(others, async (other) => {
       const there = await read(other);
       const actual = essenceOf(there);
-      ensure(actual === expected, `what ${here.link.face.binding} gave, ${expected}`, actual, there, here);
+      ensure(actual === expected, `what ${stage.agent.endpoint.iface.binding} gave, ${expected}`, actual, there, here);
     });
+  },
+);
+
+check(
+  'extended-card.interfaces-answer',
+  {
+    rule: 'A client replaces its card with the extended one, so the URLs in that one work too.',
+    spec: must('3.1.11'),
+    when: [declares('extendedAgentCard')],
+  },
+  async ({ agent, card, connection }) => {
+    const answer = await agent.call('GetExtendedAgentCard', {});
+    if (answer.refusal) throw blockedBy('extended-card.is-served', answer);
+    const extended = readCard(answer.value, new WireNotes());
+    const known = new Set(card.interfaces.map(({ url }) => url));
+    const added = [...chooseInterfaces(extended, connection.origins).values()]
+      .filter((iface) => typeof iface !== 'string')
+      .filter(
+        ({ declared, binding, version }) =>
+          !known.has(declared.url) && binding === agent.endpoint.iface.binding && version === '1.0',
+      );
+    for (const iface of added) {
+      const { url } = iface.declared;
+      const isInternal =
+        isLoopback(URL.parse(url)?.hostname ?? '') && !isLoopback(connection.origins.acknowledged.hostname);
+      ensure(!isInternal, 'a URL that its clients can call', quote(url), answer);
+      if (!iface.url) throw new Untested(iface.obstacle ?? '');
+      const reached = await connect(connection, extended, iface).catch(messageOf);
+      if (typeof reached !== 'string') reached.agent.endpoint.binding.close?.();
+      const problem =
+        typeof reached === 'string'
+          ? reached
+          : !reached.handshake.speaksA2A && describeAnswer(reached.handshake.answer);
+      ensure(!problem, `an agent at ${url}`, problem || '', answer);
+    }
+  },
+);
+
+check(
+  'extended-card.has-cache-control',
+  {
+    rule: 'The extended card comes with caching headers.',
+    spec: should('13.3'),
+    on: ['HTTP+JSON'],
+    when: [declares('extendedAgentCard')],
+  },
+  async ({ agent }) => {
+    const answer = await agent.call('GetExtendedAgentCard', {});
+    if (answer.refusal) throw blockedBy('extended-card.is-served', answer);
+    const { 'cache-control': control, etag } = answer.exchange.response?.headers ?? {};
+    ensure(control ?? etag, 'Cache-Control or an ETag', 'neither', answer);
   },
 );
 
@@ -64,8 +120,8 @@ check(
   'extended-card.needs-credential',
   {
     rule: 'The extended card is not given to an anonymous caller.',
-    '1.0': must('13.3'),
-    '0.3': must('7.10'),
+    spec: must('13.3'),
+    legacy: must('7.10'),
     when: [declares('extendedAgentCard')],
   },
   async ({ agent }) => {
@@ -78,7 +134,7 @@ check(
   'extended-card.is-refused-when-undeclared',
   {
     rule: 'An agent that declares no extended card refuses to give one.',
-    '1.0': must('3.3.4'),
+    spec: must('3.3.4'),
     when: [lacks('extendedAgentCard')],
   },
   async ({ agent }) => {

@@ -1,18 +1,18 @@
+import { MODES, offer } from '../probes/acts/messages.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { appliesIf } from '../probes/checks/conditions.ts';
-import { each, expect } from '../probes/checks/expect.ts';
-import { acceptedMessage } from '../probes/scenarios/first-message.ts';
-import { backgroundMessage } from '../probes/scenarios/running-task.ts';
-import { extraOf, offer, WAYS } from '../probes/scenarios/sending.ts';
+import { each, expect } from '../probes/client/expect.ts';
+import { appliesIf } from '../probes/stories/conditions.ts';
+import { carrierOf, decoratedMessage } from '../probes/stories/optional-fields.ts';
+import { acceptedMessage } from '../probes/stories/plain.ts';
 
-for (const way of WAYS) {
+for (const area of MODES) {
   check(
-    `extension.${way.area}-needs-required-one`,
+    `extension.${area}-needs-required-one`,
     {
       rule: 'A message that leaves out a required extension, or asks for another version of it, is refused.',
-      '1.0': must('3.3.4'),
+      spec: must('3.3.4'),
       when: [appliesIf(({ card }) => card?.requiredExtensions.length, 'The card requires no extension.')],
-      given: { control: acceptedMessage[way.area] },
+      given: { control: acceptedMessage[area] },
       messages: 2,
     },
     (stage) => {
@@ -22,7 +22,7 @@ for (const way of WAYS) {
         { extensions: [...others, `${last}99`], label: 'with another version of a required extension' },
       ];
       return each(cases, async (options) =>
-        expect(await offer(stage, way, { options })).toBeRefusedWith('ExtensionSupportRequired'),
+        expect(await offer(stage, area, { options })).toBeRefusedWith('ExtensionSupportRequired'),
       );
     },
   );
@@ -32,8 +32,8 @@ check(
   'extension.ignores-unknown-one',
   {
     rule: 'An extension that the agent does not have is ignored.',
-    '1.0': should('4.6.3'),
-    given: { turn: backgroundMessage },
+    spec: should('4.6.3'),
+    given: { decorated: decoratedMessage.send },
   },
-  ({ turn }) => expect(extraOf(turn, 'unknownExtension')).toSucceed(turn),
+  ({ decorated: { outcomes, turn } }) => expect(carrierOf(outcomes.unknownExtension, turn)).toSucceed(turn),
 );

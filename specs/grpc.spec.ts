@@ -1,13 +1,13 @@
-import { isRefusedWith } from '../probes/agent/answer.ts';
-import { check, must } from '../probes/checks/check.ts';
-import { each, expect } from '../probes/checks/expect.ts';
-import { namesTask, offeredOperations, onlyReads, paramsFor } from '../probes/scenarios/every-operation.ts';
+import { namesTask, onlyReads, paramsFor } from '../probes/acts/requests.ts';
+import { check, should } from '../probes/checks/check.ts';
+import { isRefusedWith } from '../probes/client/answer.ts';
+import { each, expect } from '../probes/client/expect.ts';
 
 check(
   'grpc.rejects-missing-id',
-  { rule: 'A request without the id of its task is refused.', '1.0': must('3.3.2'), on: ['GRPC'] },
+  { rule: 'A request without the id of its task is refused.', spec: should('5.7'), on: ['GRPC'] },
   (stage) => {
-    const operations = offeredOperations(stage).filter((name) => namesTask(name) && onlyReads(name));
+    const operations = stage.agent.operations.filter((name) => namesTask(name) && onlyReads(name));
     return each(operations, async (operation) => {
       const attempt = stage.agent.with({ label: 'with no id' }).attempt(operation, {});
       const [answer, unknown] = await Promise.all([

@@ -1,19 +1,20 @@
+import { invalidRequests } from '../probes/acts/invalid-requests.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
+import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { isTerminal } from '../probes/protocol/types.ts';
-import { answeredTask } from '../probes/scenarios/dialogue.ts';
-import { finishedTask } from '../probes/scenarios/first-message.ts';
-import { getWithHistory, taskWithHistory, tooLittleHistory, WHOLE_HISTORY } from '../probes/scenarios/history.ts';
+import { finishedTask } from '../probes/stories/plain.ts';
+import { getWithHistory, taskWithHistory, tooLittleHistory, WHOLE_HISTORY } from '../probes/stories/reading.ts';
+import { dialogue } from '../probes/stories/waiting.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 check(
   'get.limits-history',
   {
     rule: 'GetTask gives at most historyLength messages, and the most recent ones.',
-    '1.0': must('3.2.4'),
-    '0.3': should('7.3.1'),
+    spec: must('3.2.4'),
+    legacy: should('7.3.1'),
     given: { full: taskWithHistory },
   },
   async ({ agent, settings, full }) => {
@@ -45,8 +46,8 @@ check(
   'get.leaves-history-whole',
   {
     rule: 'A historyLength shortens that one answer, and not the stored task.',
-    '1.0': must('3.3.1'),
-    '0.3': should('7.3.1'),
+    spec: must('3.3.1'),
+    legacy: should('7.3.1'),
     given: { full: taskWithHistory },
   },
   async ({ agent, full }) => {
@@ -68,13 +69,13 @@ check(
   'get.keeps-history-in-order',
   {
     rule: 'A history has its messages in the order in which they were exchanged.',
-    '1.0': should('3.2.4'),
-    '0.3': should('6.1'),
-    given: { answered: answeredTask.send, full: taskWithHistory },
+    spec: should('3.2.4'),
+    legacy: should('6.1'),
+    given: { answered: dialogue, full: taskWithHistory },
   },
-  ({ settings, answered: { waiting, turn }, full }) => {
-    const asked = (waiting.turn.value?.task ?? waiting.stored.value)?.status.message?.messageId;
-    const exchanged = [waiting.turn.messageId, asked, turn.messageId];
+  ({ settings, answered: { question, turn }, full }) => {
+    const asked = question.value?.task?.status.message?.messageId;
+    const exchanged = [question.messageId, asked, turn.messageId];
     const kept = full.history
       .map(({ messageId }) => exchanged.indexOf(messageId))
       .filter((position) => position !== -1);
@@ -83,6 +84,10 @@ check(
     const inWords = (positions: number[]): string =>
       [...new Set(positions)].map((position) => names[position]).join(', ');
     ensure(inWords(kept) === inWords(kept.toSorted()), inWords(kept.toSorted()), inWords(kept), full);
+    const twice = full.history.find(
+      ({ messageId }, index) => full.history.findIndex((one) => one.messageId === messageId) !== index,
+    );
+    ensure(!twice, 'each message once', `${quote(twice?.messageId)} twice`, full);
   },
 );
 
@@ -90,8 +95,8 @@ check(
   'get.keeps-client-messages',
   {
     rule: "In a history, the client's messages keep their id, their role and their task.",
-    '1.0': must('4.1.4'),
-    '0.3': should('6.4'),
+    spec: must('4.1.4'),
+    legacy: should('6.4'),
     given: { full: taskWithHistory },
   },
   ({ connection, full }) => {
@@ -111,7 +116,7 @@ check(
   'get.omits-history-on-request',
   {
     rule: 'A historyLength of 0 leaves out the history, and nothing else.',
-    '1.0': must('3.2.4'),
+    spec: must('3.2.4'),
     given: { full: taskWithHistory },
   },
   async ({ agent, full }) => {
@@ -129,15 +134,14 @@ check(
   'get.rejects-invalid-history-length',
   {
     rule: 'GetTask refuses a historyLength that is no count.',
-    '1.0': must('3.3.2'),
+    spec: must('3.3.2'),
     given: { finished: finishedTask },
     // An agent that lets it pass may cut the stored history with it, which other checks read.
     phase: 'late',
   },
   async ({ agent, finished: { id, stored } }) => {
     relyOn(stored, 'get.returns-task');
-    await each(agent.link.face.binding === 'GRPC' ? [-1] : [-1, 'many'], async (historyLength) =>
-      expectInvalidOrIgnored(await getWithHistory(agent, id, historyLength)),
-    );
+    const cases = invalidRequests(agent, 'GetTask', { id }).filter(({ field }) => field === 'historyLength');
+    await each(cases, async ({ label, params }) => expectInvalidOrIgnored(await agent.with({ label }).getTask(params)));
   },
 );

@@ -22,6 +22,7 @@ import './send.spec.ts';
 import './signature.spec.ts';
 import './stream.spec.ts';
 import './subscribe.spec.ts';
+import './unknown-fields.spec.ts';
 import './validation.spec.ts';
 import './version.spec.ts';
 import './webhook.spec.ts';

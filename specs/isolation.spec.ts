@@ -1,51 +1,74 @@
 import { randomUUID } from 'node:crypto';
-import type { Answer } from '../probes/agent/answer.ts';
-import { check, must, should } from '../probes/checks/check.ts';
-import { declares } from '../probes/checks/conditions.ts';
-import { blockedBy, describeAnswer, each, ensure, relyOn } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
-import { Untested } from '../probes/outcomes.ts';
-import { isActive, isTerminal, taskIdIn } from '../probes/protocol/types.ts';
-import { followUp } from '../probes/scenarios/conversation.ts';
-import { isAboutPush, offeredOperations, paramsFor, sendsMessage } from '../probes/scenarios/every-operation.ts';
-import { firstTask } from '../probes/scenarios/first-message.ts';
-import { intrusionOn, secondUser, type Intrusion } from '../probes/scenarios/intrusion.ts';
-import { holds, listedTask } from '../probes/scenarios/listing.ts';
-import { refusesUrl, urlRefused } from '../probes/scenarios/push-configs.ts';
-import { tooQuick } from '../probes/scenarios/running-task.ts';
+import { holds } from '../probes/acts/listing.ts';
+import { requestFor } from '../probes/acts/messages.ts';
+import { listsUrl, refusesUrl, urlRefused } from '../probes/acts/push-configs.ts';
+import { isAboutPush, onlyReads, paramsFor, sendsMessage } from '../probes/acts/requests.ts';
+import { actsOn, perform } from '../probes/acts/trials.ts';
+import { check, must } from '../probes/checks/check.ts';
+import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { isAtTheDoor, isNotFound } from '../probes/client/answer.ts';
+import type { Client } from '../probes/client/client.ts';
+import { blockedBy, describeAnswer, each, ensure, suspect } from '../probes/client/expect.ts';
+import { asObject, asText, CUT } from '../probes/json.ts';
+import { unlessGap, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
-import { offer, requestFor, SEND } from '../probes/scenarios/sending.ts';
+import { taskIdIn, type TaskPage } from '../probes/protocol/types.ts';
+import { declares } from '../probes/stories/conditions.ts';
+import { admitSecondUser, secondUser } from '../probes/stories/examine.ts';
+import { firstTask, followUp } from '../probes/stories/plain.ts';
+import { listedTask } from '../probes/stories/reading.ts';
+import { intrudedWork } from '../probes/stories/running.ts';
+import { optional, type Stage } from '../probes/stories/story.ts';
+import type { Attempt, Trial } from '../probes/timeline/records.ts';
+import type { Timeline } from '../probes/timeline/timeline.ts';
+import { attemptsOf, ensureNoEffect, groupOf, insistStood, isAbout } from './cells.ts';
+import { isUuid } from './shared.ts';
 
 /** In 0.3 the spec leaves the policy to the agent, but to name a second user is to require this one. */
-const requirements = { '1.0': must('13.1'), '0.3': must('4.6') };
+const requirements = { spec: must('13.1'), legacy: must('4.6') };
 
-for (const [state, intrusion] of Object.entries(intrusionOn)) {
+const trialsIn =
+  (group: ReturnType<typeof groupOf>) =>
+  ({ trials }: Timeline): Trial[] =>
+    trials.filter(({ caller, phase }) => caller === 'other' && groupOf(phase) === group);
+
+for (const state of ['finished', 'running', 'waiting'] as const) {
+  const given = {
+    other: secondUser,
+    tasks: state === 'running' ? timelinesOf(intrudedWork) : timelinesWith('intruders', state),
+  };
+
   check(
     `isolation.hides-${state}-task`,
     {
       ...requirements,
       rule: `The second user, who by that setting must not see the first one's things, can neither read nor change a ${state} task.`,
-      given: { intrusion },
+      given,
     },
-    async ({ intrusion: { attempts, reached, before, after, hasMovedTask } }) => {
-      await each([...attempts.values()], (answer) => {
-        const hasReached = reached.some(([, candidate]) => candidate === answer);
-        ensure(!hasReached, 'a refusal, as for an unknown id', describeAnswer(answer), answer);
-      });
-      const cancel = attempts.get('CancelTask');
-      if (cancel)
-        ensure(
-          !hasMovedTask,
-          'the task to be untouched',
-          `${describeAnswer(after)} after the second user's calls`,
-          cancel,
-          after,
-        );
-      // The control: it was there to be taken, for as long as the attempts lasted.
-      relyOn(before, 'get.returns-task');
-      const { status } = relyOn(after, 'get.returns-task');
-      if (state === 'running' && !isActive(status.state)) throw tooQuick(after);
-    },
+    (stage) =>
+      stage.tasks.judge({
+        cases: trialsIn(state),
+        async judge(trial, timeline) {
+          const attempts = trial.attempts.filter(
+            ({ operation }) => !isAboutPush(operation) && operation !== 'ListTasks',
+          );
+          await each(attempts, (attempt) =>
+            ensure(!isAbout(timeline, attempt), 'a refusal, as for an unknown id', describeAnswer(attempt), attempt),
+          );
+          await each(attempts, (attempt) => attempt.refusal && ensureNoEffect({ trial, attempt }));
+          insistStood(trial, timeline);
+          const silent = attempts.find(
+            ({ refusal, exchange }) => refusal?.names.length === 0 && /^(2|OK|$)/.test(exchange.response?.status ?? ''),
+          );
+          if (silent)
+            throw new Untested(
+              `The second user's ${silent.operation} was neither refused nor answered: ${describeAnswer(silent)}.`,
+              [silent.exchange],
+            );
+          // A credential that has expired meanwhile is refused whatever it asks for.
+          if (attempts.some(isAtTheDoor)) await admitSecondUser(stage);
+        },
+      }),
   );
 
   check(
@@ -54,9 +77,13 @@ for (const [state, intrusion] of Object.entries(intrusionOn)) {
       ...requirements,
       rule: `Another user can neither read nor change the push configs of a ${state} task.`,
       when: [declares('pushNotifications')],
-      given: { intrusion },
+      given,
     },
-    ({ intrusion: played }) => ensureConfigsHidden(played),
+    (stage) =>
+      stage.tasks.judge({
+        cases: trialsIn(state),
+        judge: (trial, timeline) => ensureConfigsHidden(stage, stage.other, trial, timeline),
+      }),
   );
 }
 
@@ -64,11 +91,24 @@ check(
   'isolation.hides-tasks-from-listing',
   {
     rule: "Another user's listing neither holds nor counts the owner's tasks, under any filter.",
-    '1.0': must('13.1'),
+    spec: must('13.1'),
     // A second task gives the owner a page token.
-    given: { other: secondUser, listed: listedTask, second: optional(followUp.send) },
+    given: {
+      other: secondUser,
+      listed: listedTask,
+      second: optional(followUp.send),
+      tasks: timelinesWith('intruders'),
+    },
   },
-  async ({ agent, other, listed }) => {
+  async ({ agent, other, listed, tasks }) => {
+    await unlessGap(
+      tasks.judge({
+        cases: (timeline) =>
+          attemptsOf(timeline, 'other', ({ attempt }) => attempt.operation === 'ListTasks' && attempt.value),
+        judge: ({ attempt }, { id }) =>
+          ensure(!holds(attempt.value as TaskPage, id), "none of the owner's tasks", 'one', attempt),
+      }),
+    );
     const { row } = await listed.find({});
     const { state: status, timestamp: statusTimestampAfter } = row.status;
     const { contextId } = listed;
@@ -110,7 +150,7 @@ check(
     messages: 2,
   },
   (stage) =>
-    each(offeredOperations(stage).filter(sendsMessage), async (operation) => {
+    each(stage.agent.operations.filter(sendsMessage), async (operation) => {
       const { other, first } = stage;
       // The unknown task keeps a conforming agent from running it.
       const params = requestFor(stage, { message: { taskId: randomUUID() } }, first.turn.messageId);
@@ -125,82 +165,99 @@ check(
   'isolation.refuses-as-for-unknown-task',
   {
     rule: "The refusal of someone else's task looks like that of a task that does not exist.",
-    '1.0': should('3.3.2'),
-    given: {
-      other: secondUser,
-      finished: intrusionOn.finished,
-      running: optional(intrusionOn.running),
-      waiting: optional(intrusionOn.waiting),
-    },
-    messages: 2,
+    spec: must('3.3.2'),
+    given: { other: secondUser, tasks: timelinesWith('intruders') },
+    messages: 4,
   },
   async (stage) => {
-    const { other, finished, running, waiting } = stage;
-    const operations = [...finished.attempts.keys()];
-    const unknown = new Map<string, Answer>();
-    for (const operation of operations.filter((name) => !sendsMessage(name))) {
-      unknown.set(
-        operation,
-        await other.attempt(
-          operation,
-          paramsFor(stage, operation, { webhookUrl: await finished.created?.anotherUrl() }),
+    const { other, tasks } = stage;
+    const created = tasks.all.flatMap(({ trials }) => trials).find(({ config }) => config?.created.answer.value)
+      ?.config?.created;
+    const anotherUrl = created && (() => Promise.resolve(created.sent.url));
+    const unknown = await Promise.all(
+      (await actsOn(stage, { taskId: randomUUID() }, anotherUrl)).map((act) => perform(other, act)),
+    );
+    return tasks.judge({
+      cases: (timeline) =>
+        attemptsOf(
+          timeline,
+          'other',
+          ({ attempt }) => attempt.refusal?.names.length && attempt.operation !== 'ListTasks',
         ),
-      );
-    }
-    // What is checked about a task before its owner gives it away too.
-    const options = { caller: 'other', label: 'with a wrong contextId' } as const;
-    const mismatch = (taskId: string) => offer(stage, SEND, { message: { taskId, contextId: randomUUID() }, options });
-    const [known, madeUp] = await Promise.all([mismatch(finished.taskId), mismatch(randomUUID())]);
-    const refused = [finished, running, waiting]
-      .flatMap((played) => [...(played?.attempts ?? [])])
-      .filter(([, { refusal }]) => refusal);
-    if (refused.length === 0) throw blockedBy('isolation.hides-finished-task');
-    await each(refused, ([operation, answer]) => {
-      const usual = unknown.get(operation) ?? unknown.get('GetTask');
-      const isAlike = sendsMessage(operation)
-        ? mayBe(answer.refusal, 'TaskNotFound', ...[usual, madeUp].flatMap((one) => one?.refusal?.names ?? []))
-        : usual && wordingOf(answer) === wordingOf(usual);
-      if (usual)
-        ensure(isAlike, `what an unknown id gets, ${describeAnswer(usual)}`, describeAnswer(answer), answer, usual);
+      judge({ attempt, trial }, { id }) {
+        const usual = unknown.find(
+          ({ operation, variation }) => operation === attempt.operation && variation === attempt.variation,
+        );
+        // Where the task itself is open to the second user, that it exists is the least of it.
+        const isOpen = trial.attempts.some(({ operation, value }) => operation === 'GetTask' && value);
+        if (!usual?.refusal || isOpen)
+          throw blockedBy(isOpen ? `isolation.hides-${groupOf(trial.phase)}-task` : 'get.rejects-unknown-task');
+        const expected = `what an unknown id gets, ${describeAnswer(usual)}`;
+        // Our made-up ids are UUIDs, which an agent whose own have another form may call invalid.
+        if (!isUuid(id) && mayBe(usual.refusal, 'InvalidParams') && isNotFound(attempt)) return;
+        // A long message is cut, and where depends on the length of the id.
+        const [one = '', theOther = ''] = [attempt, usual].map((answer) => wordingOf(answer).replace(/\S*….*/, ''));
+        const isCut = [attempt, usual].some((answer) => describeAnswer(answer).includes(CUT));
+        ensure(
+          isCut ? one.startsWith(theOther.slice(0, one.length)) : one === theOther,
+          expected,
+          describeAnswer(attempt),
+          attempt,
+          usual,
+        );
+      },
     });
-    const isAlike = !known.refusal || !madeUp.refusal || known.refusal.names.join() === madeUp.refusal.names.join();
-    ensure(isAlike, `what an unknown id gets, ${describeAnswer(madeUp)}`, describeAnswer(known), known, madeUp);
   },
 );
 
 /** A refusal as the caller reads it, but for the ids, times and counts that differ between any two. */
-function wordingOf(answer: Answer): string {
-  const { url, body = '' } = answer.exchange.request;
-  const isOfRequest = (word: string): boolean => word.length >= 8 && (url + body).includes(word);
-  return describeAnswer(answer).replace(/[\w-]+/g, (word) => (/\d/.test(word) || isOfRequest(word) ? '#' : word));
+function wordingOf(attempt: Attempt): string {
+  const { id, taskId, message } = attempt.params;
+  const ids = [id, taskId, asObject(message).taskId].map(asText).filter(Boolean);
+  const { refusal, exchange } = attempt;
+  const said = describeAnswer(attempt);
+  const words = ids.reduce((text, one) => text.replaceAll(one, '#'), said).replace(/[\w-]*\d[\w-]*/g, '#');
+  return `${refusal?.names.join() ?? ''} ${exchange.response?.status ?? ''} ${words}`;
 }
 
-async function ensureConfigsHidden(intrusion: Intrusion): Promise<void> {
-  const { attempts, created, configBefore, configAfter, configsAfter, smuggled, hasPlantedConfig, after } = intrusion;
-  if (created && refusesUrl(created.answer)) throw urlRefused(created.answer);
-  if (!configBefore?.value || !configAfter) {
+async function ensureConfigsHidden(stage: Stage, other: Client, trial: Trial, timeline: Timeline): Promise<void> {
+  const { config, attempts } = trial;
+  if (config && refusesUrl(config.created.answer)) throw urlRefused(config.created.answer);
+  if (!config?.before.value)
     throw new Untested('Needs a push config that its owner can read. See push.creates-config and push.gets-config.');
-  }
-  // A message that is taken is the fault of the check of the task.
-  if (smuggled?.answer.refusal && configsAfter) {
-    const isThere = configsAfter.value?.configs?.some(({ url }) => url === smuggled.url);
-    ensure(!isThere, 'a refusal that leaves no trace', "its config on the owner's task", smuggled.answer, configsAfter);
-  }
-  const onConfigs = [...attempts].filter(([operation]) => isAboutPush(operation));
-  await each(onConfigs, ([operation, answer]) => {
-    if (operation.startsWith('Delete')) {
-      // A delete that is answered with success may have found nothing to delete, and a task's end may purge its configs.
-      const mayBePurged = isTerminal(after.value?.status.state) && answer.refusal;
-      ensure(configAfter.value ?? mayBePurged, "the owner's config to remain", 'it deleted', answer, configAfter);
-    } else {
-      const showsConfig = JSON.stringify(answer.value ?? null).includes(created?.sent.url ?? '');
-      const hasReached = operation.startsWith('Create') ? hasPlantedConfig : showsConfig;
+  const { created, listed, after } = config;
+  await each(attempts, async (attempt) => {
+    const { operation, params, value } = attempt;
+    const refusal = 'a refusal, as for an unknown id';
+    ensure(
+      !onlyReads(operation) || !JSON.stringify(value ?? null).includes(created.sent.url),
+      refusal,
+      "the owner's config",
+      attempt,
+    );
+    const { url } = operation.startsWith('Create')
+      ? params
+      : asObject(asObject(params.configuration).taskPushNotificationConfig);
+    // A message that is taken is the fault of the check of the task.
+    if (!url || (value && sendsMessage(operation))) return;
+    ensure(
+      !listsUrl(listed, url),
+      refusal,
+      value ? 'success' : "a refusal, and its config on the owner's task",
+      attempt,
+      listed,
+    );
+    // An agent that stores a config under any id at all may have kept it to the second user alone.
+    if (value)
       ensure(
-        !hasReached,
-        'a refusal, as for an unknown id',
-        operation.startsWith('Create') ? 'success' : "the owner's config",
-        answer,
+        (await other.attempt(operation, paramsFor(stage, operation, { webhookUrl: asText(url) }))).value,
+        refusal,
+        'success',
+        attempt,
       );
-    }
   });
+  // A task's end may purge its configs, and a delete that is answered with success may have found nothing to delete.
+  insistStood(trial, timeline);
+  const deletion = attempts.find(({ operation }) => operation.startsWith('Delete'));
+  if (deletion) suspect(after.value, "the owner's config to remain", 'it deleted', deletion, after);
 }

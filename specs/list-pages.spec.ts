@@ -1,15 +1,13 @@
+import { holds, listPages, noTimestamp } from '../probes/acts/listing.ts';
 import { check, must } from '../probes/checks/check.ts';
-import { hasWorkingPrompt } from '../probes/checks/conditions.ts';
-import { blockedBy, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
-import { scenario } from '../probes/checks/scenario.ts';
+import { blockedBy, each, ensure, expect, prefer } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
-import { conversation } from '../probes/scenarios/conversation.ts';
-import { awaitListed, poll } from '../probes/scenarios/following.ts';
-import { holds, listPages, listsTasks, noTimestamp } from '../probes/scenarios/listing.ts';
 import type { Task } from '../probes/protocol/types.ts';
-import { acceptedMessage } from '../probes/scenarios/first-message.ts';
-import { taskOf } from '../probes/scenarios/sending.ts';
+import { hasWorkingPrompt } from '../probes/stories/conditions.ts';
+import { firstTask } from '../probes/stories/plain.ts';
+import { conversation, listsTasks } from '../probes/stories/reading.ts';
+import { story } from '../probes/stories/story.ts';
 
 /**
  * The spec sorts by "last update time" as well as by the status's timestamp. Tasks that end together may be stored in
@@ -18,12 +16,12 @@ import { taskOf } from '../probes/scenarios/sending.ts';
 const STORING_MS = 300;
 
 /** Our own context, where nothing moves, whole and one task at a time. */
-const paged = scenario({
+const paged = story({
   needs: [listsTasks, conversation],
   async run({ play, agent }) {
     const [ours] = await Promise.all([play(conversation), play(listsTasks)]);
     const { contextId, ids } = ours;
-    await Promise.all(ours.tasks.map((task) => awaitListed(agent, task)));
+
     const whole = await agent.listTasks({ contextId, pageSize: 100 });
     const { tasks = [] } = whole.value ?? {};
     if (tasks.some((task) => task.contextId !== contextId)) throw blockedBy('list.filters-by-context', whole);
@@ -36,7 +34,7 @@ check(
   'list.pages-to-the-end',
   {
     rule: 'Following the page tokens gives each task once, and ends with an empty token.',
-    '1.0': must('3.1.4'),
+    spec: must('3.1.4'),
     given: { paged },
   },
   async ({ paged: { ids, oneByOne } }) => {
@@ -61,7 +59,7 @@ check(
   'list.trims-later-pages-too',
   {
     rule: 'Later pages leave out artifacts and history as the first one does.',
-    '1.0': must('3.1.4'),
+    spec: must('3.1.4'),
     given: { paged },
   },
   async ({ agent, paged: { contextId } }) => {
@@ -79,14 +77,14 @@ check(
 );
 
 /** A first page of one task, asked for while the run's other tasks are still to end. */
-const earlyPage = scenario({
-  needs: [acceptedMessage.send],
+const earlyPage = story({
+  needs: [firstTask],
   async run({ play, agent }) {
-    taskOf(await play(acceptedMessage.send), 'CONFORMANCE_PROMPT');
-    const firstPage = () => agent.with({ urgent: true }).listTasks({ pageSize: 1 });
+    await play(firstTask);
+    const firstPage = () => agent.with({ priority: 'running' }).listTasks({ pageSize: 1 });
     // There is a token once there is a second task, and some agents date a task only once they work on it.
     const isYetToBeDated = ({ status }: Task): boolean => !status.timestamp && status.state === 'TASK_STATE_SUBMITTED';
-    return poll(agent, firstPage, ({ value }) => value?.nextPageToken !== '' && !value?.tasks.some(isYetToBeDated));
+    return agent.poll(firstPage, ({ value }) => value?.nextPageToken !== '' && !value?.tasks.some(isYetToBeDated));
   },
 });
 
@@ -94,7 +92,7 @@ check(
   'list.pages-by-cursor',
   {
     rule: 'A page token holds its place while tasks above it come and change.',
-    '1.0': must('3.1.4'),
+    spec: must('3.1.4'),
     when: [hasWorkingPrompt],
     given: { earlyPage, paged },
   },
@@ -129,7 +127,7 @@ check(
   'list.respects-page-size',
   {
     rule: 'A page has no more tasks than were asked for, or than 50, and says what size was used.',
-    '1.0': must('3.1.4'),
+    spec: must('3.1.4'),
     given: { paged },
   },
   ({ agent, paged: { contextId } }) =>
@@ -149,7 +147,7 @@ check(
 
 check(
   'list.counts-all-matches',
-  { rule: 'totalSize counts all tasks that match, on every page.', '1.0': must('3.1.4'), given: { paged } },
+  { rule: 'totalSize counts all tasks that match, on every page.', spec: must('3.1.4'), given: { paged } },
   async ({ agent, paged: { contextId, whole, oneByOne } }) => {
     const { tasks, nextPageToken } = expect(whole).toSucceed();
     const listing = await oneByOne();
@@ -177,7 +175,7 @@ check(
 
 check(
   'list.orders-newest-first',
-  { rule: 'Tasks are listed by the time of their status, the latest first.', '1.0': must('3.1.4'), given: { paged } },
+  { rule: 'Tasks are listed by the time of their status, the latest first.', spec: must('3.1.4'), given: { paged } },
   async ({ agent, connection, paged: { ids, oneByOne } }) => {
     // Only a task that had finished before the call cannot have moved during it.
     const finished = new Set(connection.footprint.finishedTaskIds);

@@ -1,81 +1,123 @@
+import { holds, mayHold, OUR_TASK, rowOf } from '../probes/acts/listing.ts';
 import { check, must } from '../probes/checks/check.ts';
-import { each, ensure, expect, prefer } from '../probes/checks/expect.ts';
+import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { CLEARLY_WAITED_MS, type Answer } from '../probes/client/answer.ts';
+import { blockedBy, ensure, expect, suspect } from '../probes/client/expect.ts';
 import { Untested } from '../probes/outcomes.ts';
-import { isActive } from '../probes/protocol/types.ts';
-import { canceledTask } from '../probes/scenarios/canceled-task.ts';
-import { awaitListed, isStillRunning, poll } from '../probes/scenarios/following.ts';
-import { holds, listsTasks, OUR_TASK, rowOf, searchFor, type Pages } from '../probes/scenarios/listing.ts';
-import { runningTask, tooQuick } from '../probes/scenarios/running-task.ts';
-import { taskOf } from '../probes/scenarios/sending.ts';
-import { CLEARLY_WAITED_MS } from '../probes/scenarios/timing.ts';
-import { listingWhileWaiting } from '../probes/scenarios/waiting-task.ts';
+import { isAtRest, type TaskPage } from '../probes/protocol/types.ts';
+import { confirmKept } from '../probes/stories/plain.ts';
+import { listsTasks } from '../probes/stories/reading.ts';
+import { backgroundWork } from '../probes/stories/running.ts';
+import type { Rest } from '../probes/timeline/records.ts';
+import type { Timeline } from '../probes/timeline/timeline.ts';
+import { cellOf, groupOf, isCanceled, outvoting, showedSooner, wasStill } from './cells.ts';
+import { ensureSameTask } from './shared.ts';
 
-check(
-  'list.holds-waiting-task',
-  {
-    rule: 'A task that waits for input is listed, and under that state only.',
-    '1.0': must('3.1.4'),
-    given: { listsTasks, lists: listingWhileWaiting },
-  },
-  async ({ lists: { id, unfiltered, waiting, completed } }) => {
-    await each([unfiltered, waiting], (answer) => {
-      const page = expect(answer).toSucceed();
-      ensure(holds(page, id) || page.nextPageToken, OUR_TASK, 'one without it', answer);
-      const state = rowOf(page, id)?.status.state;
-      ensure(!state || state === 'TASK_STATE_INPUT_REQUIRED', 'the task as waiting for input', state ?? '', answer);
-    });
-    ensure(!holds(expect(completed).toSucceed(), id), 'only completed tasks', 'one that waits for input', completed);
-  },
-);
+const LISTED = [
+  [
+    'list.agrees-with-get',
+    'A listed task reads as it does through GetTask, and is listed under its state only.',
+    'finished',
+  ],
+  ['list.holds-waiting-task', 'A task that waits for the client is listed, and under that state only.', 'waiting'],
+  [
+    'list.holds-canceled-task',
+    'A canceled task that GetTask still finds is listed, and under that state only.',
+    'canceled',
+  ],
+] as const;
+
+for (const [name, rule, kind] of LISTED) {
+  check(
+    name,
+    { rule, spec: must('3.1.4'), given: { listsTasks, tasks: timelinesWith('every view', kind) } },
+    ({ agent, tasks }) =>
+      tasks.judge({
+        cases: ({ rests }) =>
+          rests.filter(
+            ({ phase, views }) => views?.listing && (isCanceled(phase) ? 'canceled' : groupOf(phase)) === kind,
+          ),
+        cell: (rest) => cellOf('ListTasks', rest),
+        async judge(rest, timeline) {
+          try {
+            ensureListed(rest, timeline);
+          } catch (error) {
+            // The task may have been purged, or given up, while it was being listed.
+            if (kind !== 'waiting') await confirmKept(agent, timeline.id);
+            else if (!wasStill(timeline, rest.state, rest.views?.listing?.exchange.answeredAt))
+              throw new Untested('Needs a task that goes on waiting.');
+            throw error;
+          }
+        },
+      }),
+  );
+}
 
 check(
   'list.holds-running-task',
   {
     rule: 'A running task is listed, and under its state.',
-    '1.0': must('3.1.4'),
-    given: { listsTasks, running: runningTask },
+    spec: must('3.1.4'),
+    given: { listsTasks, tasks: timelinesOf(backgroundWork) },
   },
-  async ({ agent, settings, running: { id, turn } }) => {
-    const urgent = agent.with({ urgent: true, aboutTask: id });
-    const { search } = searchFor(urgent, taskOf(turn, 'CONFORMANCE_PROMPT_WORKING'));
-    const stateIn = (listing: Pages) => rowOf(listing, id)?.status.state;
-    const startedAt = performance.now();
-    let absence: { listing: Pages; ms: number } | undefined;
-    const look = async () => {
-      const [ms, listing] = [Math.round(performance.now() - startedAt), await search({})];
-      const isAbsent = listing.isComplete && !holds(listing, id) && (await isStillRunning(agent, id));
-      if (isAbsent) absence = { listing, ms };
-      return { status: stateIn(listing), isAbsent };
-    };
-    const { status } = await poll(agent, look, ({ isAbsent }) => !isAbsent, 2 * settings.graceMs);
-    if (!isActive(status)) {
-      if (!absence || absence.ms < CLEARLY_WAITED_MS) throw tooQuick(turn);
-      // A listing may lag behind by the grace period, so only a task that runs for longer can prove more.
-      const actual = `one without it, ${absence.ms} ms into its work`;
-      prefer(absence.ms > settings.graceMs, OUR_TASK, actual, absence.listing);
-      ensure(false, OUR_TASK, actual, absence.listing);
-    }
-    const filtered = await search({ status });
-    if (holds(filtered, id) || !filtered.isComplete) return;
-    ensure(stateIn(await search({})) !== status, OUR_TASK, 'one without it', filtered);
-  },
+  ({ tasks, settings }) =>
+    tasks.judge({
+      cases: (timeline) => [
+        timeline.runningListings.filter(({ answer }) => timeline.wasRunningAt(answer.exchange.answeredAt ?? Infinity)),
+      ],
+      cell: () => 'ListTasks: working',
+      judge(listings, { id, turns: [turn], rest }) {
+        const rows = listings
+          .map(({ status, answer }) => ({ status, answer, page: expect(answer).toSucceed() }))
+          .map((one) => ({ ...one, state: rowOf(one.page, id)?.status.state }));
+        const premature = rows.find(({ state }) => isAtRest(state));
+        if (premature) suspect(false, 'the task as it is, at work', premature.state ?? '', premature.answer);
+        // The listing by state is asked for once the plain one has shown the task.
+        const wanted = rows.some(({ status }) => status) ? rows.filter(({ status }) => status) : rows;
+        if (wanted.some(({ page, status }) => mayHold(page, id) && (status ?? page.nextPageToken))) return;
+        const last = wanted.at(-1)?.answer;
+        const missingMs = Math.round((last?.exchange.startedAt ?? 0) - (turn?.exchange.answeredAt ?? 0));
+        // A listing may lag behind by the grace period, but not for a running task alone.
+        const end = rest?.views?.listing;
+        const mayLag =
+          !last ||
+          !(
+            missingMs > settings.graceMs ||
+            (end?.value && rowOf(end.value, id)?.status.state === rest?.state && showedSooner(end, last, missingMs))
+          );
+        if (!last || missingMs < CLEARLY_WAITED_MS || mayLag || wanted.some(({ state }) => state))
+          throw new Untested(
+            'Needs a task that runs until a listing can show it. Set CONFORMANCE_PROMPT_WORKING to longer work.',
+          );
+        suspect(false, OUR_TASK, `one without it, ${missingMs} ms into its work`, last);
+      },
+    }),
 );
 
-check(
-  'list.holds-canceled-task',
-  {
-    rule: 'A canceled task that GetTask still finds is listed, and under that state.',
-    '1.0': must('3.1.4'),
-    given: { listsTasks, canceled: canceledTask },
-  },
-  async ({ agent, canceled: { stored } }) => {
-    const status = 'TASK_STATE_CANCELED';
-    const task = stored.value;
-    if (task?.status.state !== status) throw new Untested('Needs a task that GetTask shows as canceled.');
-    await awaitListed(agent, task);
-    await each([{}, { status }], async (params) => {
-      const listing = await searchFor(agent, task).search(params);
-      ensure(holds(listing, task.id) || !listing.isComplete, OUR_TASK, 'one without it', listing, stored);
-    });
-  },
-);
+function ensureListed(rest: Rest, timeline: Timeline): void {
+  const { id } = timeline;
+  const { state, stored, views } = rest;
+  const listing = views?.listing as Answer<TaskPage>;
+  const page = expect(listing).toSucceed();
+  ensure(mayHold(page, id), OUR_TASK, 'one without it', listing, stored);
+  const row = rowOf(page, id);
+  if (outvoting(timeline, rest)) throw blockedBy('get.returns-task');
+  // Work that was canceled may still touch its task as it stops.
+  if (row && stored.value)
+    ensureSameTask(
+      row,
+      stored.value,
+      state === 'TASK_STATE_CANCELED' ? ['contextId', 'state'] : ['contextId', 'state', 'timestamp'],
+      'GetTask',
+      listing,
+      stored,
+    );
+  const filtered = views?.filtered ?? [];
+  // A filter that is ignored altogether is the fault of list.filters-by-status.
+  if (filtered.every(({ answer }) => answer.value && holds(answer.value, id))) return;
+  for (const { status, answer } of filtered) {
+    const found = expect(answer).toSucceed();
+    if (status === state) ensure(mayHold(found, id), `${OUR_TASK} under ${status}`, 'one without it', answer, stored);
+    else ensure(!holds(found, id), `only tasks in ${status}`, `one that is ${rest.phase}`, answer, stored);
+  }
+}

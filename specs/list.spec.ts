@@ -1,23 +1,23 @@
 import { randomUUID } from 'node:crypto';
+import { invalidRequests } from '../probes/acts/invalid-requests.ts';
+import { holds, OUR_TASK, searchFor } from '../probes/acts/listing.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
-import { describeAnswer, each, ensure, expect, prefer } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
+import { describeAnswer, each, ensure, expect, prefer } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { isTerminal, TERMINAL_STATES } from '../probes/protocol/types.ts';
-import { awaitListed } from '../probes/scenarios/following.ts';
-import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
-import { holds, listedTask, listsTasks, plainListing, OUR_TASK, searchFor } from '../probes/scenarios/listing.ts';
-import { backgroundResult } from '../probes/scenarios/running-task.ts';
-import { UNKNOWN_FIELDS } from '../probes/scenarios/sending.ts';
+import { UNKNOWN_FIELDS } from '../probes/stories/optional-fields.ts';
+import { followUp } from '../probes/stories/plain.ts';
+import { listedTask, listsTasks, plainListing, taskWithHistory, tooLittleHistory } from '../probes/stories/reading.ts';
+import { optional } from '../probes/stories/story.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 const given = { listed: listedTask };
 
 check(
   'list.answers',
-  { rule: 'ListTasks answers a request with no parameters.', '1.0': must('3.1.4'), given: { answer: plainListing } },
+  { rule: 'ListTasks answers a request with no parameters.', spec: must('3.1.4'), given: { answer: plainListing } },
   ({ answer }) => {
     expect(answer).toSucceed();
   },
@@ -27,7 +27,7 @@ check(
   'list.ignores-unknown-fields',
   {
     rule: 'ListTasks ignores a parameter that the agent does not know.',
-    '1.0': should('5.7'),
+    spec: should('5.7'),
     on: HTTP_BINDINGS,
     given: { listsTasks },
   },
@@ -38,7 +38,7 @@ check(
 
 check(
   'list.holds-own-task',
-  { rule: "A listing with no filter holds the caller's task.", '1.0': must('3.1.4'), given },
+  { rule: "A listing with no filter holds the caller's task.", spec: must('3.1.4'), given },
   async ({ listed }) => {
     const listing = await listed.search({ contextId: undefined });
     if (holds(listing, listed.id)) return;
@@ -50,17 +50,8 @@ check(
 );
 
 check(
-  'list.agrees-with-get',
-  { rule: 'A listed task reads as it does through GetTask.', '1.0': must('3.1.4'), given },
-  async ({ listed }) => {
-    const listing = await listed.find({});
-    ensureSameTask(listing.row, listed.task, ['contextId', 'state', 'timestamp'], 'GetTask', listing);
-  },
-);
-
-check(
   'list.filters-by-context',
-  { rule: 'A contextId lists the tasks of that context and no others.', '1.0': must('3.1.4'), given },
+  { rule: 'A contextId lists the tasks of that context and no others.', spec: must('3.1.4'), given },
   async ({ agent, listed }) => {
     if (!listed.contextId) throw new Skipped('The agent issues no contextId.');
     const [ours, shortened, unknown] = await Promise.all([
@@ -84,7 +75,7 @@ check(
 
 check(
   'list.answers-when-nothing-matches',
-  { rule: 'A listing with no match is an empty last page.', '1.0': must('3.1.4'), given: { listsTasks } },
+  { rule: 'A listing with no match is an empty last page.', spec: must('3.1.4'), given: { listsTasks } },
   async ({ agent }) => {
     const answer = await agent
       .with({ label: 'with a filter that nothing matches' })
@@ -105,7 +96,7 @@ check(
 
 check(
   'list.filters-by-status',
-  { rule: 'A status lists the tasks in that state and no others.', '1.0': must('3.1.4'), given },
+  { rule: 'A status lists the tasks in that state and no others.', spec: must('3.1.4'), given },
   async ({ agent, listed }) => {
     const { state } = listed.task.status;
     const otherState = TERMINAL_STATES.find((candidate) => candidate !== state);
@@ -130,7 +121,7 @@ check(
 
 check(
   'list.filters-by-timestamp',
-  { rule: 'statusTimestampAfter keeps later tasks and leaves out earlier ones.', '1.0': must('3.1.4'), given },
+  { rule: 'statusTimestampAfter keeps later tasks and leaves out earlier ones.', spec: must('3.1.4'), given },
   async ({ listed }) => {
     const time = Date.parse(await listed.timestamp());
     const after = (ms: number) => ({ statusTimestampAfter: new Date(time + ms).toISOString() });
@@ -152,7 +143,7 @@ check(
 
 check(
   'list.includes-timestamp-boundary',
-  { rule: 'statusTimestampAfter keeps a task of exactly that time.', '1.0': must('3.1.4'), given },
+  { rule: 'statusTimestampAfter keeps a task of exactly that time.', spec: must('3.1.4'), given },
   async ({ listed }) => {
     const listing = await listed.search({ statusTimestampAfter: await listed.timestamp() });
     ensure(holds(listing, listed.id), 'the task whose timestamp was given', 'a listing without it', listing);
@@ -161,7 +152,7 @@ check(
 
 check(
   'list.omits-artifacts',
-  { rule: 'Without includeArtifacts, a listed task has no artifacts field at all.', '1.0': must('3.1.4'), given },
+  { rule: 'Without includeArtifacts, a listed task has no artifacts field at all.', spec: must('3.1.4'), given },
   async ({ listed }) => {
     await each([{}, { includeArtifacts: false }], async (params) => {
       const listing = await listed.find(params);
@@ -180,16 +171,14 @@ check(
   'list.includes-artifacts-on-request',
   {
     rule: 'With includeArtifacts, a listed task has its artifacts.',
-    '1.0': must('3.1.4'),
-    given: { listed: listedTask, slow: optional(backgroundResult) },
+    spec: must('3.1.4'),
+    given: { listed: listedTask, slow: optional(followUp.send) },
   },
   async ({ agent, listed, slow }) => {
-    const slowTask = slow?.value;
+    const slowTask = slow?.settled?.stored.value;
     const tasks = listed.task.artifacts?.length ? [listed.task] : [];
-    if (slowTask?.artifacts?.length && isTerminal(slowTask.status.state)) {
-      await awaitListed(agent, slowTask);
-      tasks.push(slowTask);
-    } else listed.needArtifacts();
+    if (slowTask?.artifacts?.length && isTerminal(slowTask.status.state)) tasks.push(slowTask);
+    else listed.needArtifacts();
     await each(tasks, async (task) => {
       const listing = await searchFor(agent, task).find({ includeArtifacts: true });
       ensureSameTask(listing.row, task, ['artifacts'], 'GetTask', listing);
@@ -201,11 +190,10 @@ check(
   'list.limits-history',
   {
     rule: 'A listed task has at most historyLength messages.',
-    '1.0': must('3.2.4'),
+    spec: must('3.2.4'),
     given: { listsTasks, full: taskWithHistory },
   },
   async ({ agent, settings, full }) => {
-    await awaitListed(agent, full.task);
     await each([0, 1], async (historyLength) => {
       const listing = await searchFor(agent, full.task).find({ historyLength });
       const { length } = listing.row.history ?? [];
@@ -221,15 +209,22 @@ check(
   'list.rejects-invalid-parameters',
   {
     rule: 'A status, page token or time that cannot be one is refused as invalid.',
-    '1.0': must('3.3.2'),
+    spec: must('3.3.2'),
     given: { listsTasks },
   },
   ({ agent }) => {
-    const onlyInJson = agent.link.face.binding === 'GRPC' ? [] : [{ statusTimestampAfter: 'yesterday' }];
-    const cases = [{ status: 'TASK_STATE_DREAMING' }, { pageToken: 'a2a-probe.no-such-page!' }, ...onlyInJson];
-    return each(cases, async (params) =>
-      expect(await agent.with({ label: `with ${quote(params)}` }).listTasks(params)).toBeRefusedWith('InvalidParams'),
-    );
+    const derived = invalidRequests(agent, 'ListTasks', {}).filter(({ field }) => field.startsWith('status'));
+    const madeUp = {
+      field: 'pageToken',
+      label: 'with a made-up pageToken',
+      params: { pageToken: 'a2a-probe.no-such-page!' },
+    };
+    return each([...derived, madeUp], async ({ field, label, params }) => {
+      const answer = await agent.with({ label }).listTasks(params);
+      // A state that the agent does not know may be one of a later version, and no sentence says that it must refuse that.
+      if (field === 'status') expectInvalidOrIgnored(answer);
+      else expect(answer).toBeRefusedWith('InvalidParams');
+    });
   },
 );
 
@@ -237,18 +232,15 @@ check(
   'list.rejects-out-of-range-parameters',
   {
     rule: 'A page size outside 1 to 100, or a limit or switch that cannot be one, is refused as invalid.',
-    '1.0': must('3.3.2'),
+    spec: must('3.3.2'),
     given: { listsTasks },
   },
   ({ agent }) => {
-    const onlyInJson = agent.link.face.binding === 'GRPC' ? [] : [{ pageSize: 'many' }, { includeArtifacts: 'maybe' }];
-    return each(
-      [{ pageSize: -1 }, { pageSize: 0 }, { pageSize: 101 }, { historyLength: -1 }, ...onlyInJson],
-      async (params) => {
-        const answer = await agent.with({ label: `with ${quote(params)}` }).listTasks(params);
-        ensure((answer.value?.tasks.length ?? 0) <= 100, 'at most 100 tasks', 'more', answer);
-        expectInvalidOrIgnored(answer);
-      },
-    );
+    const cases = invalidRequests(agent, 'ListTasks', {}).filter(({ field }) => !field.startsWith('status'));
+    return each(cases, async ({ label, params }) => {
+      const answer = await agent.with({ label }).listTasks(params);
+      ensure((answer.value?.tasks.length ?? 0) <= 100, 'at most 100 tasks', 'more', answer);
+      expectInvalidOrIgnored(answer);
+    });
   },
 );

@@ -1,68 +1,124 @@
+import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
+import { WRONG_CONTEXT } from '../probes/acts/trials.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { describeAnswer, ensure, expect, relyOn } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
+import { timelinesOf } from '../probes/checks/timelines.ts';
+import { isCrash } from '../probes/client/answer.ts';
+import { blockedBy, describeAnswer, ensure, expect, relyOn, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
-import { Skipped } from '../probes/outcomes.ts';
-import { contextIdIn, describeEvent, taskIdIn } from '../probes/protocol/types.ts';
-import { answeredTask, mismatchedContext } from '../probes/scenarios/dialogue.ts';
-import { taskWithHistory, tooLittleHistory } from '../probes/scenarios/history.ts';
-import { WAYS } from '../probes/scenarios/sending.ts';
+import { Skipped, Untested } from '../probes/outcomes.ts';
+import { mayBe } from '../probes/protocol/errors.ts';
+import { contextIdIn, describeEvent, isTerminal, taskIdIn } from '../probes/protocol/types.ts';
+import { offers } from '../probes/stories/conditions.ts';
+import { taskWithHistory, tooLittleHistory } from '../probes/stories/reading.ts';
+import { optional } from '../probes/stories/story.ts';
+import { dialogue, hastyDialogue, pesteredTask, streamedDialogue } from '../probes/stories/waiting.ts';
+import type { Turn } from '../probes/timeline/records.ts';
+import type { Timeline } from '../probes/timeline/timeline.ts';
+import { attemptsOf, ensureNoEffect } from './cells.ts';
 import { ensureLatestOnly } from './shared.ts';
 
-for (const { area } of WAYS) {
+for (const area of MODES) {
+  const given = { tasks: area === 'send' ? timelinesOf(dialogue, hastyDialogue) : timelinesOf(streamedDialogue) };
+  const answersOf = ({ turns }: Timeline): Turn[] =>
+    turns.filter(({ draft, hungAt }) => draft.message?.taskId && !hungAt);
+  const cell = (turn: Turn): string =>
+    `${OPERATION_OF[area]} to a waiting task${area === 'send' && !isBlocking(turn) ? ', without blocking' : ''}`;
+
   check(
     `${area}.continues-waiting-task`,
     {
-      rule: 'A message with the id of a task that waits for input goes on with that task.',
-      '1.0': must('3.4.3'),
-      '0.3': must('7.1'),
-      given: { answered: answeredTask[area] },
+      rule: 'A message with the id of a task that waits for input goes on with that task, however soon it comes.',
+      spec: must('3.4.3'),
+      legacy: must('7.1'),
+      given,
     },
-    ({ answered: { turn, waiting } }) => {
-      const result = expect(turn).toSucceed(waiting);
-      const id = taskIdIn(result);
-      ensure(
-        id === waiting.id || (result.message && !id),
-        `the task ${quote(waiting.id)}`,
-        `${describeEvent(result)} of ${quote(id)}`,
-        turn,
-        waiting,
-      );
-    },
+    ({ tasks }) =>
+      tasks.judge({
+        cases: (timeline) => answersOf(timeline).slice(-1),
+        cell,
+        judge(turn, timeline) {
+          const { id, sightings } = timeline;
+          if (turn.refusal) {
+            const now = sightings.findLast(({ observer }) => observer === 'GetTask')?.status?.state;
+            // An agent need not wait for ever, and must refuse the answer once it has given up.
+            if (isTerminal(now) && now !== 'TASK_STATE_COMPLETED' && !isCrash(turn))
+              throw new Untested('The agent gave up its waiting task before the answer came.', [turn.exchange]);
+            const asksForData = timeline.outcome?.status?.message?.parts.some(({ data }) => data !== undefined);
+            if (asksForData && mayBe(turn.refusal, 'InvalidParams', 'ContentTypeNotSupported')) {
+              throw new Untested('The agent asks for data, and does not take CONFORMANCE_PROMPT as the answer.', [
+                turn.exchange,
+              ]);
+            }
+          }
+          suspect(!turn.refusal, 'the task to go on', describeAnswer(turn), turn);
+          const result = expect(turn).toSucceed();
+          const shown = taskIdIn(result);
+          ensure(
+            shown === id || (result.message && !shown),
+            `the task ${quote(id)}`,
+            `${describeEvent(result)} of ${quote(shown)}`,
+            turn,
+          );
+        },
+      }),
   );
 
   check(
     `${area}.infers-context-from-task`,
     {
       rule: "A message with only a taskId is answered in that task's context.",
-      '1.0': must('3.4.3'),
-      '0.3': should('6.1'),
-      given: { answered: answeredTask[area] },
+      spec: must('3.4.3'),
+      legacy: should('6.1'),
+      given,
     },
-    ({ answered: { turn, waiting, followed, stored } }) => {
-      if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
-      const expected = `the context ${quote(waiting.contextId)}`;
-      const first = relyOn(turn, `${area}.continues-waiting-task`);
-      for (const contextId of (followed?.stream.events ?? [first]).map(contextIdIn)) {
-        ensure(contextId === waiting.contextId, expected, quote(contextId), turn, waiting);
-      }
-      if (stored?.value)
-        ensure(stored.value.contextId === waiting.contextId, expected, quote(stored.value.contextId), stored, turn);
-    },
+    ({ tasks }) =>
+      tasks.judge({
+        cases: (timeline) => answersOf(timeline).slice(0, 1),
+        cell,
+        judge(turn, timeline) {
+          const { id, contextId, rest } = timeline;
+          if (!contextId) throw new Skipped('The agent issues no contextId.');
+          const withContext = answersOf(timeline)[1];
+          if (withContext?.value)
+            ensure(false, 'success, as with the contextId', describeAnswer(turn), turn, withContext);
+          const first = relyOn(turn, `${area}.continues-waiting-task`);
+          if ((taskIdIn(first) ?? id) !== id) throw blockedBy(`${area}.continues-waiting-task`);
+          const expected = `the context ${quote(contextId)}`;
+          ensure(contextIdIn(first) === contextId, expected, quote(contextIdIn(first)), turn);
+          if (rest?.stored.value)
+            ensure(
+              rest.stored.value.contextId === contextId,
+              expected,
+              quote(rest.stored.value.contextId),
+              rest.stored,
+              turn,
+            );
+        },
+      }),
   );
 
   check(
     `${area}.rejects-mismatched-context`,
     {
       rule: "A message whose contextId is not its task's is refused, and leaves the task waiting.",
-      '1.0': must('3.4.3'),
-      given: { tried: mismatchedContext[area] },
+      spec: must('3.4.3'),
+      when: offers(area),
+      given: { tasks: timelinesOf(pesteredTask) },
     },
-    ({ tried: { turn, waiting, after, hasMoved } }) => {
-      if (!waiting.contextId) throw new Skipped('The agent issues no contextId.');
-      expect(turn).toBeRefused();
-      ensure(!hasMoved, 'the task to go on waiting', `a refusal, and then ${describeAnswer(after)}`, turn, after);
-    },
+    ({ tasks }) =>
+      tasks.judge({
+        cases: (timeline) =>
+          attemptsOf(
+            timeline,
+            'owner',
+            ({ attempt }) => attempt.operation === OPERATION_OF[area] && attempt.variation === WRONG_CONTEXT,
+          ),
+        judge(tried, { contextId }) {
+          if (!contextId) throw new Skipped('The agent issues no contextId.');
+          expect(tried.attempt).toBeRefused();
+          ensureNoEffect(tried);
+        },
+      }),
   );
 }
 
@@ -70,12 +126,12 @@ check(
   'send.keeps-history-within-length',
   {
     rule: 'A send returns no more history than its historyLength.',
-    '1.0': must('3.2.4'),
-    '0.3': should('7.1.1'),
-    given: { answered: answeredTask.send, full: optional(taskWithHistory) },
+    spec: must('3.2.4'),
+    legacy: should('7.1.1'),
+    given: { answered: dialogue, full: optional(taskWithHistory) },
   },
   ({ settings, answered: { turn }, full }) => {
-    ensureLatestOnly(relyOn(turn, 'send.continues-waiting-task').task?.history, full?.history, turn);
+    ensureLatestOnly(turn.value?.task?.history, full?.history, turn);
     if (!full || full.history.length < 2) throw tooLittleHistory(settings);
   },
 );

@@ -1,20 +1,21 @@
-import { Agent } from '../probes/agent/agent.ts';
-import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
+import { listsUrl, notificationsOf, refusesUrl } from '../probes/acts/push-configs.ts';
+import { paramsFor } from '../probes/acts/requests.ts';
+import { otherBindings } from '../probes/acts/scene.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { declares, lacks, mayWrite } from '../probes/checks/conditions.ts';
-import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
-import { optional } from '../probes/checks/scenario.ts';
+import { isRefusedWith, type Answer } from '../probes/client/answer.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
 import type { PushConfig } from '../probes/protocol/types.ts';
-import { paramsFor } from '../probes/scenarios/every-operation.ts';
-import { firstTask } from '../probes/scenarios/first-message.ts';
-import { refusesUrl, type Created } from '../probes/scenarios/push-configs.ts';
-import { configSteps, pushConfigs } from '../probes/scenarios/push-lifecycle.ts';
-import { notifiedOfQuestion } from '../probes/scenarios/waiting-task.ts';
-import { expectInvalidOrIgnored, expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
+import { declares, lacks, mayWrite } from '../probes/stories/conditions.ts';
+import { firstTask } from '../probes/stories/plain.ts';
+import { configSteps, pushConfigs } from '../probes/stories/push-configs.ts';
+import { optional } from '../probes/stories/story.ts';
+import { canceledWait } from '../probes/stories/waiting.ts';
+import type { CreatedConfig } from '../probes/timeline/records.ts';
+import { expectInvalidOrIgnored, expectNotFound, MAY_SEE_A_TASK_ID, skipIfOptional } from './shared.ts';
 
 const PUSH_OPERATIONS: Operation[] = [
   'CreateTaskPushNotificationConfig',
@@ -28,8 +29,8 @@ check(
   'push.is-refused-when-undeclared',
   {
     rule: 'An agent that does not declare push notifications refuses all four config operations.',
-    '1.0': must('3.3.4'),
-    '0.3': should('8.2'),
+    spec: must('3.3.4'),
+    legacy: should('8.2'),
     when: [lacks('pushNotifications'), mayWrite],
     given: { first: optional(firstTask) },
   },
@@ -38,6 +39,14 @@ check(
     const taskId = stage.first?.stored.value?.id;
     return each(PUSH_OPERATIONS, async (operation) => {
       const answer = await stage.agent.attempt(operation, paramsFor(stage, operation, { taskId }));
+      skipIfOptional(answer);
+      // A gateway may turn down a URL that leads nowhere before the agent is asked.
+      if (
+        operation.startsWith('Create') &&
+        /a2a-probe\.invalid|resol|dns/i.test(answer.refusal?.description ?? '') &&
+        !answer.refusal?.named
+      )
+        return;
       expect(answer).toBeRefusedWith('PushNotificationNotSupported', { tolerating: taskId ? [] : ['TaskNotFound'] });
     });
   },
@@ -47,16 +56,26 @@ check(
   'push.creates-config',
   {
     rule: 'Creating a push config gives it back, for that task and URL.',
-    '1.0': must('3.1.7'),
-    '0.3': must('7.5'),
+    spec: must('3.1.7'),
+    legacy: must('7.5'),
     given: { configs: pushConfigs },
   },
-  ({ configs: { first } }) => expectConfig(first.answer, first),
+  ({ configs: { first } }) => {
+    if (first.withAuthentication)
+      ensure(
+        false,
+        'success, as without the authentication',
+        describeAnswer(first.withAuthentication),
+        first.withAuthentication,
+        first.answer,
+      );
+    expectConfig(first.answer, first);
+  },
 );
 
 check(
   'push.assigns-config-id',
-  { rule: 'Each config that is created without an id is given one of its own.', '1.0': must('3.1.7'), given },
+  { rule: 'Each config that is created without an id is given one of its own.', spec: must('3.1.7'), given },
   ({ steps: { unnamed } }) => {
     // An agent may have room for only one config on a task.
     const accepted = unnamed.filter(
@@ -79,19 +98,26 @@ check(
 
 check(
   'push.gets-config',
-  { rule: 'A config can be read by its id.', '1.0': must('3.1.8'), '0.3': must('7.6'), given },
+  { rule: 'A config can be read by its id.', spec: must('3.1.8'), legacy: must('7.6'), given },
   ({ steps: { first, read, second, readSecond } }) => {
     expectConfig(read, first);
     if (readSecond) expectConfig(readSecond, second);
     // Credentials may well be kept back, but the scheme is a setting like any other.
-    prefer(read.value?.authentication, "the config's authentication", 'a config without it', read, first.answer);
+    prefer(
+      read.value?.authentication ?? !first.sent.authentication,
+      "the config's authentication",
+      'a config without it',
+      read,
+      first.answer,
+    );
   },
 );
 
 check(
   'push.lists-configs',
-  { rule: 'All configs of a task are listed.', '1.0': must('3.1.9'), '0.3': must('7.7'), given },
+  { rule: 'All configs of a task are listed.', spec: must('3.1.9'), legacy: must('7.7'), given },
   ({ steps: { taskId, first, second, listed } }) => {
+    skipIfOptional(listed);
     const { configs = [] } = expect(listed).toSucceed();
     const missing = [first, second].find(
       ({ answer, sent }) => answer.value && !configs.some(({ url }) => url === sent.url),
@@ -107,14 +133,46 @@ check(
   'push.lists-config-of-message',
   {
     rule: 'A config that came inside a message is listed like any other.',
-    '1.0': must('3.1.9'),
-    given: { steps: configSteps, asked: notifiedOfQuestion },
+    spec: must('3.1.9'),
+    given: { steps: configSteps, asked: canceledWait },
   },
-  ({ steps, asked: { turn, listed } }) => {
-    if (!listed) throw blockedBy('webhook.is-delivered-on-question');
+  ({ steps, asked: { inside, configs } }) => {
+    if (!inside || !configs)
+      throw new Untested(
+        'Needs a push config inside a message. Set CONFORMANCE_WEBHOOK_URL to one that the agent accepts.',
+      );
     if (!steps.listed.value?.configs?.length) throw blockedBy('push.lists-configs');
-    const isListed = relyOn(listed, 'push.lists-configs').configs?.some(({ url }) => url === turn.inline.config?.url);
-    ensure(isListed, 'the config that was just notified', 'a list without it', listed, turn);
+    if (notificationsOf(inside).length === 0) throw blockedBy('webhook.is-delivered-on-question');
+    relyOn(configs, 'push.lists-configs');
+    ensure(
+      listsUrl(configs, inside.sent.url),
+      'the config that was just notified',
+      'a list without it',
+      configs,
+      inside.answer,
+    );
+  },
+);
+
+check(
+  'push.keeps-configs-of-tasks-apart',
+  {
+    rule: "A config on another task, under the same id, neither replaces nor deletes this task's.",
+    spec: must('3.1.7'),
+    legacy: must('7.5'),
+    given,
+  },
+  ({ steps: { first, read, namesake, namesakeReads } }) => {
+    if (read.value?.url !== first.sent.url) throw blockedBy('push.gets-config');
+    if (!namesake?.answer.value) throw new Untested('Needs a second task that takes a config under the same id.');
+    for (const later of namesakeReads)
+      ensure(
+        later.value?.url === first.sent.url,
+        `the URL ${first.sent.url}, as before`,
+        later.value ? quote(later.value.url) : describeAnswer(later),
+        later,
+        namesake.answer,
+      );
   },
 );
 
@@ -122,7 +180,7 @@ check(
   'push.pages-hold-every-config',
   {
     rule: 'With a pageSize, the pages together list the same configs. An agent need not page.',
-    '1.0': must('3.1.9'),
+    spec: must('3.1.9'),
     given,
   },
   ({ steps: { listed, paged } }) => {
@@ -138,14 +196,19 @@ check(
 
 check(
   'push.agrees-across-bindings',
-  { rule: 'A config can be read through every binding.', '1.0': must('5.1'), spansBindings: true, given },
-  async ({ steps: { taskId, read, elsewhere } }) => {
-    const reads = await elsewhere;
+  { rule: 'A config can be read through every binding.', spec: must('5.1'), spansBindings: true, given },
+  async (stage) => {
+    const { taskId, read, elsewhere } = stage.steps;
+    const reads = elsewhere
+      .map((one) => (one.status === 'fulfilled' ? one.value : undefined))
+      .filter((one) => one !== undefined);
+    const others = await otherBindings(stage);
+    if (reads.length === 0) throw blockedBy('card.interface-answers');
     const { url } = relyOn(read, 'push.gets-config');
     await each(reads, async (there) => {
       if (there.value?.url === url) return;
       if (!there.refusal?.named || !mayBe(there.refusal, 'TaskNotFound')) throw blockedBy('push.gets-config', there);
-      relyOn(await new Agent(there.link).getTask({ id: taskId }), 'get.agrees-across-bindings');
+      for (const other of others) relyOn(await other.getTask({ id: taskId }), 'get.agrees-across-bindings');
       expect(there).toSucceed(read);
     });
   },
@@ -153,10 +216,11 @@ check(
 
 check(
   'push.deletes-config',
-  { rule: 'Deleting a config removes it and no other.', '1.0': must('3.1.10'), '0.3': must('7.8'), given },
+  { rule: 'Deleting a config removes it and no other.', spec: must('3.1.10'), legacy: must('7.8'), given },
   ({ steps: { first, second, deleted, readAfter, listed, listedAfter } }) => {
+    skipIfOptional(deleted);
     expect(deleted).toSucceed();
-    const isListed = ({ sent }: Created, listing = listedAfter): boolean =>
+    const isListed = ({ sent }: CreatedConfig, listing = listedAfter): boolean =>
       listing.value?.configs?.some(({ url }) => url === sent.url) ?? false;
     ensure(readAfter.value?.url !== first.sent.url, 'the config to be gone', 'it still', readAfter, deleted);
     ensure(!isListed(first), 'the config to be gone', 'it still in the list', listedAfter, deleted);
@@ -172,7 +236,7 @@ check(
 
 check(
   'push.delete-is-idempotent',
-  { rule: 'Deleting a config twice has the effect of deleting it once.', '1.0': must('3.1.10'), given },
+  { rule: 'Deleting a config twice has the effect of deleting it once.', spec: must('3.1.10'), given },
   ({ steps: { deleted, deletedAgain } }) => {
     relyOn(deleted, 'push.deletes-config');
     // The effect is the same either way, but a client that repeats a lost call is told of a failure.
@@ -189,18 +253,25 @@ check(
 
 check(
   'push.rejects-unknown-config',
-  { rule: 'Reading a config that does not exist is refused.', '1.0': must('3.1.8'), given },
+  { rule: 'Reading a config that does not exist is refused.', spec: must('3.1.8'), given },
   ({ steps: { unknown, crossed } }) =>
     each([unknown, ...(crossed ? [crossed] : [])], (answer) => expect(answer).toBeRefusedWith('TaskNotFound')),
 );
 
 check(
   'push.rejects-incomplete-config',
-  { rule: 'A config without a required field is refused as invalid.', '1.0': must('3.3.2'), '0.3': must('8.1'), given },
-  ({ steps: { withoutUrl, withoutScheme } }) => {
-    expect(withoutUrl).toBeRefusedWith('InvalidParams');
-    // Such a config can still be delivered to, and section 5.7 only advises refusing it.
-    expectInvalidOrIgnored(withoutScheme);
+  {
+    rule: 'A config without a required field, or with a field of the wrong type, is refused as invalid.',
+    spec: must('3.3.2'),
+    legacy: must('8.1'),
+    given,
+  },
+  ({ steps: { invalid } }) => {
+    if (invalid.length === 0) throw new Skipped('This binding cannot carry such a config in this version.');
+    // A config that can still be delivered to only warns, as section 5.7 only advises refusing it.
+    return each(invalid, ({ field, answer }) =>
+      field === 'url' ? expect(answer).toBeRefusedWith('InvalidParams') : expectInvalidOrIgnored(answer),
+    );
   },
 );
 
@@ -208,8 +279,8 @@ check(
   'push.rejects-unknown-task',
   {
     rule: 'The config operations refuse a task that does not exist.',
-    '1.0': must('3.1.7'),
-    '0.3': should('8.2'),
+    spec: must('3.1.7'),
+    legacy: should('8.2'),
     when: [declares('pushNotifications'), mayWrite],
     given: { configs: optional(pushConfigs) },
     may: MAY_SEE_A_TASK_ID,
@@ -221,16 +292,17 @@ check(
       const answer = await stage.agent
         .with({ label: 'on an unknown task' })
         .attempt(operation, paramsFor(stage, operation, { webhookUrl }));
+      skipIfOptional(answer);
       if (!webhookUrl && operation.startsWith('Create') && isRefusedWith(answer, 'InvalidParams')) return;
       // Deleting must also be idempotent, and what was deleted may have been purged with its task.
       if (operation.startsWith('Delete'))
-        prefer(answer.refusal, answer.link.binding.describe('TaskNotFound'), 'success', answer);
+        prefer(answer.refusal, answer.endpoint.binding.describe('TaskNotFound'), 'success', answer);
       await expectNotFound(stage, answer);
     });
   },
 );
 
-function expectConfig(answer: Answer<PushConfig>, { sent, key, answer: creation }: Created): void {
+function expectConfig(answer: Answer<PushConfig>, { sent, key, answer: creation }: CreatedConfig): void {
   const { url, taskId, id } = expect(answer).toSucceed(creation);
   ensure(url === sent.url, `the URL ${sent.url}`, quote(url), answer);
   ensure(!taskId || taskId === key.taskId, `the taskId ${quote(key.taskId)}`, quote(taskId), answer);

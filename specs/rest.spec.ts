@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { MODES, offer } from '../probes/acts/messages.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { describeAnswer, each, ensure, expect } from '../probes/checks/expect.ts';
+import { describeAnswer, each, ensure, expect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { A2A_MEDIA_TYPE } from '../probes/protocol/operations.ts';
-import { acceptedMessage } from '../probes/scenarios/first-message.ts';
-import { doomedMessage } from '../probes/scenarios/running-task.ts';
-import { extraOf, offer, WAYS } from '../probes/scenarios/sending.ts';
+import { carrierOf, decoratedMessage } from '../probes/stories/optional-fields.ts';
+import { acceptedMessage } from '../probes/stories/plain.ts';
 
 const on = ['HTTP+JSON' as const];
 
@@ -13,15 +13,15 @@ check(
   'rest.rejects-broken-json',
   {
     rule: 'A body that is not JSON is refused as invalid.',
-    '1.0': must('3.3.2'),
+    spec: must('3.3.2'),
     on,
     given: { control: acceptedMessage.send },
     messages: 2,
   },
   (stage) =>
-    each(WAYS.slice(0, stage.card.capabilities.streaming ? 2 : 1), async (way) => {
+    each(MODES.slice(0, stage.card.capabilities.streaming ? 2 : 1), async (mode) => {
       const options = { body: '{"message": {"messageId": ', label: 'as broken JSON' };
-      expect(await offer(stage, way, { options })).toBeRefusedWith('InvalidParams');
+      expect(await offer(stage, mode, { options })).toBeRefusedWith('InvalidParams');
     }),
 );
 
@@ -29,12 +29,12 @@ check(
   'rest.speaks-a2a-media-type',
   {
     rule: `A request as ${A2A_MEDIA_TYPE} is accepted and answered in kind.`,
-    '1.0': should('11.1'),
+    spec: should('11.1'),
     on,
-    given: { turn: doomedMessage },
+    given: { decorated: decoratedMessage.send },
   },
-  ({ turn }) => {
-    const carrier = extraOf(turn, 'mediaType');
+  ({ decorated: { outcomes, turn } }) => {
+    const carrier = carrierOf(outcomes.mediaType, turn);
     expect(carrier).toSucceed(turn);
     const contentType = carrier.exchange.response?.headers['content-type'];
     ensure(
@@ -48,7 +48,7 @@ check(
 
 check(
   'rest.cancels-without-body',
-  { rule: 'A cancellation needs no body, as its path says it all.', '1.0': should('11.3.2'), on },
+  { rule: 'A cancellation needs no body, as its path says it all.', spec: should('11.3.2'), on },
   async ({ agent }) => {
     const bare = agent.with({ body: '', label: 'with no body' });
     const [usual, answer] = await Promise.all([

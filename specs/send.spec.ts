@@ -1,47 +1,43 @@
-import { isRefusedWith, type Answer } from '../probes/agent/answer.ts';
-import { check, must, should } from '../probes/checks/check.ts';
-import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/checks/expect.ts';
-import { optional, scenario, unlessGap } from '../probes/checks/scenario.ts';
-import { quote } from '../probes/json.ts';
+import { isBlocking, MODES, OPERATION_OF, takesText } from '../probes/acts/messages.ts';
+import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
+import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
+import { describeAnswer, ensure, expect, prefer, relyOn, suspect } from '../probes/client/expect.ts';
+import { asList, asObject, quote } from '../probes/json.ts';
 import { Errored, Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
+import { contextIdIn, describeEvent, isActive, isAtRest, isTerminal, type TaskPage } from '../probes/protocol/types.ts';
+import { hasWorkingPrompt } from '../probes/stories/conditions.ts';
+import { failedStream, failedWork } from '../probes/stories/failing.ts';
+import { carrierOf, decoratedMessage } from '../probes/stories/optional-fields.ts';
 import {
-  contextIdIn,
-  describeEvent,
-  isActive,
-  isAtRest,
-  isTerminal,
-  taskIdIn,
-  type TaskPage,
-} from '../probes/protocol/types.ts';
-import { followUp } from '../probes/scenarios/conversation.ts';
-import { directMessage, promptedMessage } from '../probes/scenarios/direct-message.ts';
-import { finishedTask, firstMessage, firstTask, noStoredArtifact } from '../probes/scenarios/first-message.ts';
-import { backgroundMessage, doomedMessage, tooQuick } from '../probes/scenarios/running-task.ts';
-import { extraOf, SEND, takesText, taskOf, WAYS, type Turn } from '../probes/scenarios/sending.ts';
-import { streamedMessage } from '../probes/scenarios/streams.ts';
-import { tookMs, wasHeldBack } from '../probes/scenarios/timing.ts';
-import { answeredTask } from '../probes/scenarios/dialogue.ts';
-import { poll, readBack } from '../probes/scenarios/following.ts';
-import { question } from '../probes/scenarios/waiting-task.ts';
-import { ensureSameTask } from './shared.ts';
+  acceptedMessage,
+  directMessage,
+  firstMessage,
+  firstTurn,
+  followUp,
+  promptedMessage,
+} from '../probes/stories/plain.ts';
+import { noStoredArtifact } from '../probes/stories/reading.ts';
+import { backgroundWork, watchedWork } from '../probes/stories/running.ts';
+import { optional } from '../probes/stories/story.ts';
+import { authorization, hastyDialogue } from '../probes/stories/waiting.ts';
+import type { Turn } from '../probes/timeline/records.ts';
+import { isSameStatus } from '../probes/timeline/statuses.ts';
+import { cellOf } from './cells.ts';
+import { isCutShort } from './shared.ts';
 
-const streamedTurn = scenario({
-  needs: [streamedMessage],
-  run: async ({ play }) => (await play(streamedMessage)).turn,
-});
-
-for (const way of WAYS) {
-  const { area } = way;
-  const isPlain = way === SEND;
+for (const area of MODES) {
+  const isPlain = area === 'send';
+  const decorated = decoratedMessage[area];
 
   check(
     `${area}.answers`,
     {
       rule: 'A well-formed message is accepted.',
-      '1.0': must(isPlain ? '3.1.1' : '3.1.2'),
-      '0.3': must(isPlain ? '7.1' : '7.2'),
-      given: { turn: isPlain ? firstMessage : streamedTurn },
+      spec: must(isPlain ? '3.1.1' : '3.1.2'),
+      legacy: must(isPlain ? '7.1' : '7.2'),
+      given: { turn: firstTurn[area] },
     },
     ({ turn, card }) => {
       // An agent may turn down what a message says, and nothing about the protocol follows from that.
@@ -63,13 +59,15 @@ for (const way of WAYS) {
     `${area}.keeps-context`,
     {
       rule: 'A message in a context that the agent issued is answered in that context.',
-      '1.0': must('3.4.1'),
-      '0.3': should('6.4'),
+      spec: must('3.4.1'),
+      legacy: should('6.4'),
       given: { next: followUp[area] },
     },
-    ({ next: { turn, contextId } }) => {
+    ({ next: { inContext, contextId } }) => {
       if (!contextId) throw new Skipped('The agent issues no contextId.');
-      expectSameContext(extraOf(turn, 'context'));
+      if (inContext.refusal)
+        throw new Untested('The agent does not continue a context that it issued.', [inContext.exchange]);
+      expectSameContext(inContext);
     },
   );
 
@@ -77,12 +75,12 @@ for (const way of WAYS) {
     `${area}.never-replaces-client-context`,
     {
       rule: "A client's own contextId is kept or refused, never replaced.",
-      '1.0': must('3.4.1'),
-      given: { turn: isPlain ? doomedMessage : streamedTurn, direct: optional(promptedMessage[area]) },
+      spec: must('3.4.1'),
+      given: { decorated, direct: optional(promptedMessage[area]) },
     },
-    ({ turn, direct }) => {
-      if (direct?.turn.extras.ownContext?.value) expectSameContext(direct.turn);
-      const carrier = extraOf<'ownContext'>(turn, 'ownContext');
+    ({ decorated: { outcomes, turn }, direct }) => {
+      if (direct?.value && direct.draft.message?.contextId) expectSameContext(direct);
+      const carrier = carrierOf(outcomes.ownContext, turn);
       if (!carrier.refusal) expectSameContext(carrier);
       return carrier.refusal ? 'It was refused.' : 'It was kept.';
     },
@@ -92,13 +90,13 @@ for (const way of WAYS) {
     `${area}.gives-each-task-a-new-id`,
     {
       rule: 'A message without a taskId starts a task with an id of its own.',
-      '1.0': must('3.4.2'),
-      '0.3': must('6.1'),
-      given: { first: finishedTask, next: followUp[area] },
+      spec: must('3.4.2'),
+      legacy: must('6.1'),
+      given: { first: firstMessage[area], next: followUp[area] },
     },
-    ({ first, next: { turn } }) => {
-      const { id } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
-      ensure(id !== first.id, 'a new task id', `${quote(id)} again`, turn, first);
+    ({ first, next: { turn, settled } }) => {
+      if (!settled || !isTerminal(first.task.status.state)) throw noTask(turn);
+      ensure(settled.id !== first.id, 'a new task id', `${quote(first.id)} again`, turn, first);
     },
   );
 
@@ -106,11 +104,12 @@ for (const way of WAYS) {
     `${area}.limits-history`,
     {
       rule: 'A historyLength of 0 in the configuration leaves the history out.',
-      '1.0': must('3.2.4'),
+      spec: must('3.2.4'),
       given: { next: followUp[area] },
     },
     ({ next: { turn } }) => {
-      const { history } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
+      if (!turn.value?.task) throw noTask(turn);
+      const { history } = turn.value.task;
       ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, turn);
       prefer(!history, 'no history field', 'an empty one', turn);
     },
@@ -120,15 +119,15 @@ for (const way of WAYS) {
     `${area}.accepts-optional-fields`,
     {
       rule: 'A message may carry metadata, a declared media type, acceptedOutputModes and referenceTaskIds.',
-      '1.0': must('3.2.1'),
-      '0.3': must('7.1.1'),
-      given: { turn: isPlain ? doomedMessage : streamedTurn, next: optional(followUp[area]) },
+      spec: must('3.2.1'),
+      legacy: must('7.1.1'),
+      given: { decorated, next: optional(followUp[area]) },
     },
-    ({ turn, next }) => {
-      expect(extraOf<'optionalFields'>(turn, 'optionalFields')).toSucceed(turn);
-      const referring = next?.turn.extras.reference;
+    ({ decorated: { outcomes, turn }, next }) => {
+      expect(carrierOf(outcomes.metadata, turn)).toSucceed(turn);
       // The task that it refers to may have been purged.
-      if (referring && !mayBe(referring.refusal, 'TaskNotFound')) expect(referring).toSucceed();
+      if (next?.referring && next.inContext.value && !isNotFound(next.referring))
+        expect(next.referring).toSucceed(next.inContext);
     },
   );
 
@@ -136,11 +135,11 @@ for (const way of WAYS) {
     `${area}.ignores-unknown-fields`,
     {
       rule: 'Fields that the agent does not know are ignored.',
-      '1.0': should('5.7'),
-      on: ['JSONRPC', 'HTTP+JSON'],
-      given: { turn: isPlain ? backgroundMessage : streamedTurn },
+      spec: should('5.7'),
+      on: HTTP_BINDINGS,
+      given: { decorated },
     },
-    ({ turn }) => expect(extraOf<'unknownFields'>(turn, 'unknownFields')).toSucceed(turn),
+    ({ decorated: { outcomes, turn } }) => expect(carrierOf(outcomes.unknownFields, turn)).toSucceed(turn),
   );
 }
 
@@ -148,11 +147,11 @@ check(
   'send.answers-with-message',
   {
     rule: 'An answer without a task is one Message.',
-    '1.0': must('3.1.1'),
-    '0.3': must('7.1'),
+    spec: must('3.1.1'),
+    legacy: must('7.1'),
     given: { direct: directMessage.send },
   },
-  ({ direct: { turn } }) => {
+  ({ direct: turn }) => {
     const result = expect(turn).toSucceed();
     ensure(result.message, 'a Message', describeEvent(result), turn);
     ensure(result.message.messageId !== turn.messageId, 'a messageId of its own', "that of the client's message", turn);
@@ -163,10 +162,10 @@ check(
   'send.message-has-no-task-behind-it',
   {
     rule: 'An answer that is a Message names no task that is not there, and leaves none running.',
-    '1.0': should('4.1.4'),
+    spec: should('4.1.4'),
     given: { direct: directMessage.send },
   },
-  async ({ agent, direct: { turn } }) => {
+  async ({ agent, direct: turn }) => {
     const { taskId: id, contextId } = relyOn(turn, 'send.answers-with-message').message ?? {};
     const named = id ? await agent.getTask({ id }) : undefined;
     if (named)
@@ -180,8 +179,7 @@ check(
     if (!contextId) return;
     const isRunning = ({ value }: Answer<TaskPage>): boolean =>
       value?.tasks.some((task) => task.contextId === contextId && isActive(task.status.state)) ?? false;
-    const listing = await poll(
-      agent,
+    const listing = await agent.poll(
       () => agent.listTasks({ contextId }),
       (answer) => !isRunning(answer),
     );
@@ -193,96 +191,173 @@ check(
   'send.reads-null-as-unset',
   {
     rule: 'A field that is null counts as not set, as in ProtoJSON.',
-    '1.0': should('5.5'),
-    on: ['JSONRPC', 'HTTP+JSON'],
-    given: { turn: backgroundMessage },
+    spec: should('5.5'),
+    on: HTTP_BINDINGS,
+    given: { decorated: decoratedMessage.send },
   },
-  ({ turn }) => expect(extraOf(turn, 'nullFields')).toSucceed(turn),
+  ({ decorated: { outcomes, turn } }) => expect(carrierOf(outcomes.nulls, turn)).toSucceed(turn),
 );
 
 check(
   'send.blocks-by-default',
   {
-    rule: 'A blocking send returns only when the task is finished or waits for the client.',
-    '1.0': must('3.2.2'),
-    '0.3': should('7.1.1'),
-    given: {
-      first: firstMessage,
-      slow: optional(followUp.send),
-      asked: optional(question.send),
-      answered: optional(answeredTask.send),
-    },
+    rule: 'A blocking send returns when the task is finished or waits for the client, and only then.',
+    spec: must('3.2.2'),
+    legacy: should('7.1.1'),
+    given: { tasks: timelinesWith('blocking send') },
   },
-  async ({ first, slow, asked, answered }) => {
-    if (asked) ensure(!asked.hungAt, 'an answer once the task waits for input', describeAnswer(asked), asked);
-    relyOn(first, 'send.answers');
-    const turns = [first, slow?.turn, asked, answered?.turn].filter(
-      (turn): turn is Turn => turn?.value?.task !== undefined,
-    );
-    if (turns.length === 0) taskOf(first, 'CONFORMANCE_PROMPT');
-    await each(turns, (turn) => {
-      ensure(!isActive(turn.value?.task?.status.state), 'a finished or interrupted task', describeAnswer(turn), turn);
-    });
-  },
+  ({ tasks }) =>
+    tasks.judge({
+      cases: ({ turns }) => turns.filter((turn) => isBlocking(turn) && (turn.hungAt ?? turn.value?.task)),
+      judge(turn, timeline) {
+        ensure(!turn.hungAt, 'an answer once the task is at rest', describeAnswer(turn), turn);
+        ensure(!isActive(turn.value?.task?.status.state), 'a finished or interrupted task', describeAnswer(turn), turn);
+        // The question of the turn before is no answer to this one.
+        const before = timeline.turns[0] === turn ? undefined : timeline.rests[0]?.stored.value?.status;
+        const [said, now] = [turn.value?.task?.status, timeline.rest?.stored.value?.status];
+        const isOld = before && said && now && isSameStatus(before, said) && !isSameStatus(said, now);
+        ensure(!isOld, 'the task as this turn leaves it', `${describeAnswer(turn)}, as it was before`, turn);
+      },
+      cell: (turn) =>
+        turn.draft.message?.taskId
+          ? 'SendMessage in a later turn'
+          : `SendMessage${turn.hungAt ? ` to ${turn.hungAt}` : ''}`,
+    }),
 );
 
 check(
   'send.returns-all-artifacts',
   {
     rule: 'The result of a blocking send holds all artifacts of the task.',
-    '1.0': must('3.2.2'),
-    given: { first: firstTask, slow: optional(followUp.send), answered: optional(answeredTask.send) },
+    spec: must('3.2.2'),
+    given: { tasks: timelinesWith('blocking send') },
   },
-  async ({ agent, first, slow, answered }) => {
-    if (!isAtRest(first.turn.value?.task?.status.state)) throw blockedBy('send.blocks-by-default');
-    const slowTask = slow?.turn.value?.task;
-    const slowStored = slowTask && isAtRest(slowTask.status.state) ? await readBack(agent, slowTask.id) : undefined;
-    const results = [first, { turn: slow?.turn, stored: slowStored }, answered].flatMap((sent) => {
-      if (!sent?.turn || !sent.stored) return [];
-      const { turn, stored } = sent;
-      const [returned, kept] = [turn.value?.task, stored.value];
-      // A task that waited for a credential may have gone on by itself since.
-      const isComparable = returned && kept?.artifacts?.length && kept.status.state === returned.status.state;
-      return isComparable ? [{ turn, stored, returned, kept }] : [];
-    });
-    if (results.length === 0) throw noStoredArtifact(first.stored.value && first.turn.value?.task);
-    await each(results, ({ turn, stored, returned, kept }) => {
-      const ids = new Set(returned.artifacts?.map(({ artifactId }) => artifactId));
-      const missing = kept.artifacts?.find(({ artifactId }) => !ids.has(artifactId));
-      ensure(
-        !missing,
-        `the artifact ${quote(missing?.artifactId)} that GetTask shows`,
-        'a task without it',
-        turn,
-        stored,
-      );
-      // What the first task's artifacts hold is compared by get.returns-task.
-      if (turn !== first.turn) ensureSameTask(returned, kept, ['artifacts'], 'GetTask', turn, stored);
-    });
-  },
+  ({ tasks }) =>
+    tasks.judge({
+      // A task that waited for a credential may have gone on by itself since, and canceled work may add to its task as it stops.
+      cases: ({ rests }) =>
+        rests.filter(
+          ({ turn, stored, state }) =>
+            turn &&
+            isBlocking(turn) &&
+            turn.value?.task?.status.state === state &&
+            state !== 'TASK_STATE_CANCELED' &&
+            stored.value?.artifacts?.length,
+        ),
+      cell: (rest) => cellOf('blocking send', rest),
+      judge({ turn, stored }) {
+        for (const kept of stored.value?.artifacts ?? []) {
+          const returned = turn?.value?.task?.artifacts?.find(({ artifactId }) => artifactId === kept.artifactId);
+          const expected = `the artifact ${quote(kept.artifactId)} as GetTask shows it`;
+          ensure(
+            returned && !isCutShort(returned, kept),
+            expected,
+            returned ? 'only its beginning' : 'a task without it',
+            turn as Turn,
+            stored,
+          );
+        }
+      },
+      otherwise: noStoredArtifact(),
+    }),
 );
 
 check(
   'send.returns-immediately',
   {
     rule: 'A non-blocking send returns at once, with the task still in progress.',
-    '1.0': must('3.2.2'),
-    '0.3': should('7.1.1'),
-    given: { turn: backgroundMessage },
-    may: [firstMessage],
+    spec: must('3.2.2'),
+    legacy: should('7.1.1'),
+    given: { tasks: timelinesWith('non-blocking send', 'running'), control: acceptedMessage.send },
   },
-  async ({ turn, play }) => {
-    if (turn.refusal && (await unlessGap(play(firstMessage)))?.refusal) throw blockedBy('send.answers');
-    if (!mayBe(turn.refusal, 'InvalidParams') || turn.refusal?.named) expect(turn).toSucceed();
-    if (!isTerminal(taskOf(turn, 'CONFORMANCE_PROMPT_WORKING').status.state)) return;
-    if (!wasHeldBack(turn)) throw tooQuick(turn);
-    ensure(false, 'a task in progress, at once', `${describeAnswer(turn)} after ${tookMs(turn)} ms`, turn);
-  },
+  ({ tasks }) =>
+    tasks.judge({
+      // A later turn that is refused has a check of its own.
+      cases: ({ turns }) =>
+        turns.filter(
+          (turn) => turn.mode === 'send' && !isBlocking(turn) && (turn.value ?? !turn.draft.message?.taskId),
+        ),
+      cell: ({ draft }) => `SendMessage${draft.message?.taskId ? ' in a later turn' : ''}`,
+      judge(turn) {
+        if (mayBe(turn.refusal, 'InvalidParams') && !turn.refusal?.named)
+          throw new Untested('The agent refused the text of CONFORMANCE_PROMPT_WORKING.', [turn.exchange]);
+        const { task } = expect(turn).toSucceed();
+        if (task && !isTerminal(task.status.state)) return;
+        if (!task || !wasHeldBack(turn)) throw new Untested(hasWorkingPrompt.otherwise);
+        suspect(false, 'a task in progress, at once', `${describeAnswer(turn)} after ${tookMs(turn)} ms`, turn);
+      },
+    }),
 );
 
+check(
+  'send.task-comes-to-rest',
+  {
+    rule: 'A task that is left to itself finishes or asks, where the same prompt does in a blocking call.',
+    spec: must('3.2.2'),
+    legacy: must('6.1'),
+    given: {
+      tasks: timelinesOf(backgroundWork, watchedWork, hastyDialogue, failedWork, failedStream, firstMessage.stream),
+      control: optional(followUp.send),
+    },
+  },
+  ({ tasks, settings }) =>
+    tasks.judge({
+      cases: ({ stuck, rests, turns }) =>
+        (stuck ?? rests.some(({ state }) => isAtRest(state) && state !== 'TASK_STATE_CANCELED')) ? turns.slice(-1) : [],
+      cell: ({ mode, draft }) =>
+        `${OPERATION_OF[mode]}${draft.prompt && draft.prompt === settings.promptFailing ? ' of work that fails' : ''}`,
+      judge(turn, { stuck }) {
+        if (stuck)
+          suspect(
+            false,
+            `the task to end, as it does within ${stuck.controlMs} ms in a blocking call`,
+            `${describeAnswer(stuck.read)} after ${stuck.ms} ms with no progress`,
+            stuck.read,
+            turn,
+          );
+      },
+    }),
+);
+
+check(
+  'send.explains-required-authorization',
+  {
+    rule: 'A task that waits for authorization has a status message that explains it.',
+    spec: must('7.6.1'),
+    legacy: should('4.5'),
+    given: { tasks: timelinesOf(authorization.send, authorization.stream) },
+  },
+  ({ tasks, card }) =>
+    tasks.judge({
+      cases: ({ rests }) =>
+        rests.flatMap(({ told }) => (told?.status?.state === 'TASK_STATE_AUTH_REQUIRED' ? [told] : [])),
+      cell: ({ observer }) => observer,
+      judge(told) {
+        // An extension may have settled what is needed.
+        const mayBeAgreed = asList(asObject(card.served.capabilities).extensions).length > 0;
+        const [isExplained, expected] = [
+          told.status?.message?.parts.length,
+          'a status message that says what is needed',
+        ];
+        ensure(isExplained ?? mayBeAgreed, expected, 'none', told);
+        prefer(isExplained, expected, 'none', told);
+      },
+    }),
+);
+
+function noTask({ exchange }: Turn): Untested {
+  return new Untested(
+    'Needs a task that finishes. Set CONFORMANCE_PROMPT and CONFORMANCE_PROMPT_WORKING to text that gets one.',
+    [exchange],
+  );
+}
+
 function expectSameContext(turn: Turn): void {
-  if (turn.refusal) throw new Untested('The agent does not continue a context that it issued.', [turn.exchange]);
-  const [sent, answered] = [turn.draft.message?.contextId, contextIdIn(turn.value)];
-  const what = taskIdIn(turn.value) ? 'the task' : 'the answer';
-  ensure(answered === sent, `${what} in the context ${quote(sent)}`, quote(answered), turn);
+  const [sent, answered] = [turn.draft.message?.contextId, contextIdIn(turn.value ?? {})];
+  ensure(
+    answered === sent,
+    `${turn.value?.message ? 'the answer' : 'the task'} in the context ${quote(sent)}`,
+    quote(answered),
+    turn,
+  );
 }

@@ -1,21 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Answer, Evidence } from '../probes/agent/answer.ts';
-import { describeAnswer, ensure, expect, prefer } from '../probes/checks/expect.ts';
-import { unlessGap, type Stage } from '../probes/checks/scenario.ts';
+import type { Answer, Evidence } from '../probes/client/answer.ts';
+import { describeAnswer, ensure, expect, prefer } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
+import { Skipped, unlessGap } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import type { Artifact, Message, Part, Task } from '../probes/protocol/types.ts';
-import { firstTask } from '../probes/scenarios/first-message.ts';
+import { firstTask } from '../probes/stories/plain.ts';
+import type { Stage } from '../probes/stories/story.ts';
 import { isUnkept } from '../probes/wire/bulk.ts';
 import { isDigest } from '../probes/wire/scalars.ts';
 
 /** For a check that calls `expectNotFound`. */
 export const MAY_SEE_A_TASK_ID = [firstTask];
 
+export const isUuid = (id: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id);
+
 /** Our made-up ids are UUIDs. An agent whose own ids have another form may call them invalid, as section 3.3.2 shows. */
 export async function expectNotFound({ play }: Stage, answer: Answer): Promise<void> {
   const real = mayBe(answer.refusal, 'InvalidParams') ? await unlessGap(play(firstTask)) : undefined;
-  const usesUuids = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(real?.id ?? '');
+  const usesUuids = isUuid(real?.id ?? '');
   expect(answer).toBeRefusedWith('TaskNotFound', { tolerating: usesUuids ? [] : ['InvalidParams'] });
 }
 
@@ -99,6 +102,19 @@ export function ensureLatestOnly(history: Message[] = [], full: Message[] = [], 
  * with its meaning, so that only warns.
  */
 export function expectInvalidOrIgnored(answer: Answer): void {
-  prefer(answer.refusal, answer.link.binding.describe('InvalidParams'), describeAnswer(answer), answer);
+  prefer(answer.refusal, answer.endpoint.binding.describe('InvalidParams'), describeAnswer(answer), answer);
   expect(answer).toBeRefusedWith('InvalidParams');
+}
+
+export function isCutShort(one: Artifact, whole: Artifact): boolean {
+  const [text, wholeText] = [textOf(one.parts), textOf(whole.parts)];
+  return text !== undefined && text !== wholeText && wholeText?.startsWith(text) === true;
+}
+
+/** In 0.3 an agent with push notifications need not have the methods that list and delete configs. */
+export function skipIfOptional({ refusal, exchange, endpoint }: Answer): void {
+  const isOptional = !endpoint.dialect.definesWebhookBody && /^(List|Delete)TaskPush/.test(exchange.operation);
+  if (isOptional && (mayBe(refusal, 'MethodNotFound') || (refusal?.named && mayBe(refusal, 'UnsupportedOperation')))) {
+    throw new Skipped('A2A 0.3 makes this method optional, and the agent does not have it.');
+  }
 }

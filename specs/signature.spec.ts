@@ -1,15 +1,15 @@
-import { isBase64Url, protectedHeaderOf, verifies } from '../probes/card/signatures.ts';
+import { isBase64Url, protectedHeaderOf, verifies } from '../probes/client/signatures.ts';
 import { cardCheck, must, runCheck, should } from '../probes/checks/check.ts';
-import { appliesIf } from '../probes/checks/conditions.ts';
-import { blockedBy, each, ensure } from '../probes/checks/expect.ts';
+import { blockedBy, each, ensure } from '../probes/client/expect.ts';
 import { asText, quote } from '../probes/json.ts';
-import { servedCard } from '../probes/scenarios/card.ts';
+import { servedCard } from '../probes/stories/card.ts';
+import { appliesIf } from '../probes/stories/conditions.ts';
 
 const when = [appliesIf(({ card }) => card?.signatures.length !== 0, 'The card is not signed.')];
 
 cardCheck(
   'signature.is-well-formed',
-  { rule: 'A signature is a JWS whose protected header names its algorithm and key.', '1.0': must('8.4.2'), when },
+  { rule: 'A signature is a JWS whose protected header names its algorithm and key.', spec: must('8.4.2'), when },
   (served) =>
     each(served.card.signatures, (signature) => {
       const { alg, kid } = protectedHeaderOf(signature);
@@ -21,7 +21,7 @@ cardCheck(
 
 cardCheck(
   'signature.has-type-jose',
-  { rule: 'The protected header has the typ JOSE.', '1.0': should('8.4.2'), when },
+  { rule: 'The protected header has the typ JOSE.', spec: should('8.4.2'), when },
   (served) =>
     each(served.card.signatures, (signature) => {
       const { typ } = protectedHeaderOf(signature);
@@ -33,7 +33,7 @@ runCheck(
   'signature.verifies',
   {
     rule: 'A signature covers the card in its RFC 8785 form.',
-    '1.0': must('8.4.1'),
+    spec: must('8.4.1'),
     when,
     given: { served: servedCard },
   },

@@ -1,231 +1,220 @@
-import type { Answer } from '../probes/agent/answer.ts';
-import { check, must, should } from '../probes/checks/check.ts';
-import { declares, hasReceiver } from '../probes/checks/conditions.ts';
-import { blockedBy, each, ensure, expect, expectTraffic, relyOn } from '../probes/checks/expect.ts';
-import { optional, scenario, type Stage } from '../probes/checks/scenario.ts';
+import { OPERATION_OF } from '../probes/acts/messages.ts';
+import { notificationsOf, refusesUrl, urlRefused } from '../probes/acts/push-configs.ts';
+import { check, must, should, type Requirement } from '../probes/checks/check.ts';
+import { timelinesOf, timelinesWith, type TimelineRule, type Timelines } from '../probes/checks/timelines.ts';
+import { blockedBy, ensure, expect, expectTraffic, suspect } from '../probes/client/expect.ts';
+import type { Delivery } from '../probes/client/webhooks.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import {
   contextIdIn,
   describeEvent,
   isAtRest,
-  isTerminal,
+  isWaiting,
   statusIn,
   taskIdIn,
   type PushConfig,
-  type Task,
 } from '../probes/protocol/types.ts';
-import { canceledTask } from '../probes/scenarios/canceled-task.ts';
-import { followUp } from '../probes/scenarios/conversation.ts';
-import { answeredTask } from '../probes/scenarios/dialogue.ts';
-import { awaitRest } from '../probes/scenarios/following.ts';
-import {
-  awaitOutcomes,
-  notificationsOf,
-  openWebhook,
-  refusesUrl,
-  relyOnConfig,
-  tellsOutcome,
-  urlRefused,
-  webhookOnTheWay,
-  type InlineConfig,
-  type Registered,
-} from '../probes/scenarios/push-configs.ts';
-import { webhookDelivery } from '../probes/scenarios/running-task.ts';
-import { extraOf, taskOf, WAYS, type Extras, type Turn } from '../probes/scenarios/sending.ts';
-import { notifiedOfQuestion } from '../probes/scenarios/waiting-task.ts';
-import type { Delivery } from '../probes/webhooks.ts';
+import { declares, hasInputPrompt, hasReceiver, hasWorkingPrompt, offers } from '../probes/stories/conditions.ts';
+import { backgroundWork } from '../probes/stories/running.ts';
+import type { Condition, Stage } from '../probes/stories/story.ts';
+import type { Hook, Rest } from '../probes/timeline/records.ts';
+import type { Timeline } from '../probes/timeline/timeline.ts';
+import { cellOf, isCanceled, isTrue, restsOf } from './cells.ts';
+import { skipIfOptional } from './shared.ts';
+
+const when = [declares('pushNotifications'), hasReceiver];
+const given = { tasks: timelinesWith('webhook') };
+
+type Owed = { rest: Rest; hook: Hook };
+type Context = Stage & { tasks: Timelines };
+
+const owedOf = (timeline: Timeline): Owed[] =>
+  restsOf(timeline).flatMap((rest) => rest.hooks.map((hook) => ({ rest, hook })));
+
+/** Each webhook that is owed word of a rest belongs to one check. */
+function checkOf({ rest, hook }: Owed): string {
+  if (isCanceled(rest.phase)) return 'is-delivered-on-cancel';
+  if (isWaiting(rest.state)) return 'is-delivered-on-question';
+  return hook.cause === rest.cause ? baseCheckOf(hook) : 'is-delivered-in-next-turn';
+}
+
+const baseCheckOf = ({ inside }: Hook): string => (inside ? `follows-config-in-${inside}` : 'is-delivered');
+
+const DELIVERIES: [name: string, rule: string, spec: Requirement, legacy?: Requirement, when?: Condition[]][] = [
+  ['is-delivered', "Each of a task's webhooks is called when the task changes.", must('4.3.3'), should('7.5')],
+  ['is-delivered-on-cancel', 'A webhook hears that its task was canceled.', must('4.3.3')],
+  ['is-delivered-on-question', 'A webhook hears that its task waits for the client.', must('3.1.7')],
+  [
+    'is-delivered-in-next-turn',
+    'A config that is made while a task waits for input is used when the task goes on.',
+    must('3.1.7'),
+    undefined,
+    [hasInputPrompt],
+  ],
+  [
+    'follows-config-in-send',
+    'A push config inside a message is used for the task that it starts or goes on with.',
+    must('3.2.2'),
+  ],
+  [
+    'follows-config-in-stream',
+    'A push config inside a streamed message is used for the task that it starts or goes on with.',
+    must('3.2.2'),
+    should('7.1.1'),
+    offers('stream'),
+  ],
+];
+
+for (const [name, rule, spec, legacy, more = []] of DELIVERIES) {
+  check(`webhook.${name}`, { rule, spec, legacy, when: [...when, ...more], given }, async (stage) => {
+    const hooks = stage.tasks.all.flatMap((timeline) => timeline.hooks);
+    // An agent may turn down the URL of a config inside a message, but not the message for having one.
+    for (const {
+      hooks: [first],
+      turns: [turn],
+    } of stage.tasks.all) {
+      if (first?.inside && baseCheckOf(first) === name && turn?.value && !refusesUrl(first.answer))
+        expect(first.answer).toSucceed(turn);
+    }
+    return judgeHooks(stage, {
+      cases: (timeline) => owedOf(timeline).filter((owed) => checkOf(owed) === name),
+      cell: ({ rest }) => cellOf('webhook', rest),
+      judge({ rest, hook }, timeline) {
+        const notifications = notificationsOf(hook);
+        const isReadable = notifications.some(({ event }) => taskIdIn(event));
+        if (
+          notifications.some(({ exchange }) => timeline.toldBy(exchange, rest.cause)) ||
+          (notifications.length > 0 && !isReadable)
+        )
+          return;
+        const reached = hooks.filter((other) => notificationsOf(other).length > 0);
+        if (name !== baseCheckOf(hook) && !reached.some(({ inside }) => inside === hook.inside))
+          throw blockedBy(`webhook.${baseCheckOf(hook)}`);
+        const none = reached.length > 0 ? 'none, though others came' : NOTHING_CAME;
+        const actual = notifications.length > 0 ? `none after ${describeEvent(notifications.at(-1)?.event)}` : none;
+        suspect(false, `a notification that the task is ${rest.phase}`, actual, hook.answer, rest.stored);
+      },
+    });
+  });
+}
 
 const NOTHING_CAME =
   'none within the grace period. If the agent cannot reach this receiver, or will not call a private address, set CONFORMANCE_WEBHOOK_URL';
 
-/** The configs that got at least one notification. */
-const delivered = scenario({
-  needs: [webhookDelivery],
-  async run({ play }) {
-    const played = await play(webhookDelivery);
-    const kept = played.kept.filter((config) => notificationsOf(config).length > 0);
-    if (kept.length === 0) throw blockedBy('webhook.is-delivered');
-    return { ...played, kept, notifications: kept.flatMap(notificationsOf) };
-  },
-});
-
-check(
-  'webhook.is-delivered',
-  {
-    rule: "Each of a task's webhooks is called when the task changes.",
-    '1.0': must('4.3.3'),
-    '0.3': should('7.5'),
-    given: { played: webhookDelivery },
-  },
-  ({ played: { kept, stored } }) => each(kept, (config) => ensureNotified(config, stored)),
-);
-
-check(
-  'webhook.is-delivered-on-cancel',
-  {
-    rule: 'A webhook hears that its task was canceled.',
-    '1.0': must('4.3.3'),
-    given: { webhookOnTheWay, canceled: canceledTask },
-  },
-  (stage) => expectNotified(stage, stage.canceled.config, stage.canceled.answer),
-);
-
-check(
-  'webhook.is-delivered-on-question',
-  {
-    rule: 'A webhook hears that its task waits for input.',
-    '1.0': must('3.1.7'),
-    given: { asked: notifiedOfQuestion, usual: followUp.stream },
-  },
-  async (stage) => {
-    const { asked, usual } = stage;
-    const { turn, isTold } = asked;
-    if (isTold) return;
-    const webhook = turn.inline.webhook ?? (await openWebhook(stage));
-    const carrier = extraOf(turn, 'pushConfig');
-    if (refusesUrl(carrier)) throw urlRefused(carrier);
-    // An agent that tells no webhook of any outcome has the fault of another check.
-    if (carrier.refusal || !usual.webhook) throw blockedBy('webhook.follows-config-in-stream');
-    await awaitRest(stage.agent, taskOf(usual.turn, 'CONFORMANCE_PROMPT_WORKING').id);
-    if (!(await awaitOutcomes(stage, [{ webhook: usual.webhook }]))) throw blockedBy('webhook.is-delivered');
-    const last = webhook.deliveries.at(-1);
-    ensure(false, 'a notification of that state', last ? `none after ${describeEvent(last.event)}` : 'none', turn);
-  },
-);
-
-check(
-  'webhook.is-delivered-in-next-turn',
-  {
-    rule: 'A config that is made while a task waits for input is used when the task goes on.',
-    '1.0': must('3.1.7'),
-    given: { webhookOnTheWay, answered: answeredTask.send },
-  },
-  (stage) => {
-    const { config, turn } = stage.answered;
-    if (!isAtRest(relyOn(turn, 'send.continues-waiting-task').task?.status.state))
-      throw blockedBy('send.blocks-by-default');
-    return expectNotified(stage, config, turn);
-  },
-);
+const notifiedOf = ({ hooks }: Timeline): Hook[] =>
+  hooks.filter((hook) => !hook.answer.refusal && notificationsOf(hook).length > 0);
 
 check(
   'webhook.body-is-a-stream-response',
   {
     rule: 'A notification is a POST of one valid StreamResponse that is true of the task.',
-    '1.0': must('4.3.3'),
-    given: { delivered },
+    spec: must('4.3.3'),
+    when,
+    given,
   },
-  ({ delivered: { id, notifications, stored } }) => ensureBodies(notifications, stored.value ?? { id }),
+  (stage) =>
+    judgeHooks(stage, {
+      cases: notifiedOf,
+      cell: () => 'Webhook',
+      async judge(hook, timeline) {
+        const notifications = notificationsOf(hook);
+        await expectTraffic(
+          notifications,
+          'envelope',
+          'media-type',
+          'schema',
+          'field-names',
+          'enum-names',
+          'timestamps',
+        );
+        for (const notification of notifications) {
+          const { event, exchange } = notification;
+          for (const [name, truth, told] of [
+            ['task', timeline.id, taskIdIn(event)],
+            ['context', timeline.contextId, contextIdIn(event)],
+          ]) {
+            ensure(!truth || !told || truth === told, `the ${name ?? ''} ${quote(truth)}`, quote(told), notification);
+          }
+          for (const rest of restsOf(timeline)) {
+            const told = exchange.startedAt < timeline.spoiledAt ? timeline.toldBy(exchange, rest.cause) : undefined;
+            // A waiting task may be given up later.
+            const isLater =
+              isWaiting(rest.state) &&
+              notifications.some(
+                (one) => one.exchange.startedAt < exchange.startedAt && statusIn(one.event)?.state === rest.state,
+              );
+            if (told && !isLater)
+              ensure(
+                isTrue(told, rest, timeline),
+                `the state ${rest.state}`,
+                quote(told.status?.state),
+                notification,
+                rest.stored,
+              );
+          }
+        }
+      },
+    }),
 );
 
 check(
   'webhook.carries-credentials',
   {
     rule: "A notification has the config's scheme and credentials in its Authorization header.",
-    '1.0': must('4.3.3'),
-    '0.3': should('6.9'),
-    given: { delivered },
+    spec: must('4.3.3'),
+    legacy: should('6.9'),
+    when,
+    given,
   },
-  ({ delivered: { kept } }) => each(kept, (config) => ensureCredentials(notificationsOf(config), config.sent)),
+  (stage) =>
+    judgeHooks(stage, {
+      cases: (timeline) => notifiedOf(timeline).filter(({ sent }) => sent.authentication),
+      cell: ({ sent, inside }) =>
+        `Webhook with ${sent.authentication?.scheme ?? ''}${inside ? `, of a config inside ${OPERATION_OF[inside]}` : ''}`,
+      judge: (hook) => ensureCredentials(notificationsOf(hook), hook.sent),
+    }),
 );
 
 check(
   'webhook.is-silent-after-delete',
   {
     rule: 'A config that was deleted gets no more notifications.',
-    '1.0': must('3.1.10'),
-    '0.3': should('7.8'),
-    given: { delivered },
+    spec: must('3.1.10'),
+    legacy: should('7.8'),
+    when,
+    given: { tasks: timelinesOf(backgroundWork) },
     phase: 'late',
   },
-  ({ delivered: { deleted, deletion, notifications } }) => {
-    if (!deletion || deletion.refusal) throw blockedBy('push.deletes-config');
-    if (!notifications.some(tellsOutcome)) throw new Untested("Needs a notification that tells of the task's end.");
-    // The task was seen running after the deletion, so its end cannot have been on its way already.
-    const late = deleted.webhook.deliveries.find(tellsOutcome);
-    if (late) ensure(false, 'no notification after the deletion', describeEvent(late.event), deletion, late);
-  },
+  (stage) =>
+    judgeHooks(stage, {
+      cases: ({ hooks }) => hooks.filter(({ deletion }) => deletion),
+      cell: () => 'Webhook',
+      judge({ deletion, webhook }, timeline) {
+        if (deletion) skipIfOptional(deletion);
+        if (!deletion || deletion.refusal) throw blockedBy('push.deletes-config');
+        // The task was running after the deletion, so word of its end cannot have been on its way already.
+        if (!timeline.wasRunningAt(deletion.exchange.answeredAt ?? Infinity))
+          throw new Untested(hasWorkingPrompt.otherwise);
+        const tellsEnd = ({ event }: Delivery): boolean => isAtRest(statusIn(event)?.state);
+        if (!timeline.hooks.some((hook) => hook.webhook.deliveries.some(tellsEnd)))
+          throw blockedBy('webhook.is-delivered');
+        const late = webhook.deliveries.find(tellsEnd);
+        if (late) ensure(false, 'no notification after the deletion', describeEvent(late.event), deletion, late);
+      },
+    }),
 );
 
-for (const { area } of WAYS) {
-  check(
-    `webhook.follows-config-in-${area}`,
-    {
-      rule: 'A push config inside a message is used for the task that it starts or goes on with.',
-      '1.0': must('3.2.2'),
-      // In 0.3 it is for updates after the answer, and a blocking send leaves none.
-      '0.3': area === 'stream' ? should('7.1.1') : undefined,
-      when: [declares('pushNotifications'), hasReceiver],
-      given: { sent: followUp[area], answered: optional(answeredTask[area]) },
-    },
-    async (stage) => {
-      const { sent, answered } = stage;
-      await expectInlineConfigUsed(stage, sent.turn, sent);
-      if (answered?.turn.extras.pushConfig?.value) await expectInlineConfigUsed(stage, answered.turn, answered.inline);
-    },
-  );
-}
-
-async function expectInlineConfigUsed(
-  stage: Stage,
-  turn: Turn & { extras: Extras<'pushConfig'> },
-  inline: InlineConfig,
-): Promise<void> {
-  const { agent } = stage;
-  // Opening one says why there is no receiver, if there is none.
-  const webhook = inline.webhook ?? (await openWebhook(stage));
-  const carrier = extraOf(turn, 'pushConfig');
-  if (refusesUrl(carrier) || !inline.config) throw urlRefused(carrier);
-  expect(carrier).toSucceed(turn);
-  const { id, status } = taskOf(turn, 'CONFORMANCE_PROMPT_WORKING');
-  const notifications = (): Delivery[] => notificationsOf({ webhook, answer: turn });
-  if (!isAtRest(status.state)) await awaitRest(agent, id);
-  ensure(
-    await agent.withinGrace(webhook.until(() => notifications().length > 0)),
-    'a notification',
-    NOTHING_CAME,
-    turn,
-  );
-  ensureCredentials(notifications(), inline.config);
-  await ensureBodies(notifications(), { id });
-}
-
-async function expectNotified(stage: Stage, config: Registered | undefined, change: Answer): Promise<void> {
-  if (!config) await openWebhook(stage);
-  if (!config) throw blockedBy('push.creates-config');
-  relyOnConfig(config);
-  await awaitOutcomes(stage, [config]);
-  ensureNotified(config, change);
-}
-
-function ensureNotified(config: Registered, change: Answer): void {
-  const notifications = notificationsOf(config);
-  ensure(notifications.length > 0, 'a notification', NOTHING_CAME, config.answer, change);
-  const isReadable = notifications.some(({ event }) => taskIdIn(event));
-  const last = describeEvent(notifications.at(-1)?.event);
-  ensure(
-    !isReadable || notifications.some(tellsOutcome),
-    "a notification of the task's end",
-    `none after ${last}`,
-    config.answer,
-    change,
-  );
-}
-
-async function ensureBodies(notifications: Delivery[], task: Partial<Task>): Promise<void> {
-  await expectTraffic(notifications, 'envelope', 'media-type', 'schema', 'field-names', 'enum-names', 'timestamps');
-  for (const notification of notifications) {
-    const { event } = notification;
-    const state = statusIn(event)?.state;
-    const facts = [
-      ['task', task.id, taskIdIn(event)],
-      ['context', task.contextId, contextIdIn(event)],
-      ['state', task.status?.state, isTerminal(state) ? state : undefined],
-    ];
-    for (const [name = '', truth, told] of facts)
-      ensure(!truth || !told || truth === told, `the ${name} ${quote(truth)}`, quote(told), notification);
-  }
+/** Judges a rule for webhooks, and says why there were none to judge. */
+async function judgeHooks<T>({ tasks, receiver }: Context, rule: TimelineRule<T>): Promise<string | undefined> {
+  await receiver();
+  const hooks = tasks.all.flatMap((timeline) => timeline.hooks);
+  const refused = hooks.find(({ answer }) => refusesUrl(answer));
+  const isSilent = hooks.length > 0 && hooks.every((hook) => notificationsOf(hook).length === 0);
+  return tasks.judge({
+    ...rule,
+    otherwise: refused ? urlRefused(refused.answer) : isSilent ? blockedBy('webhook.is-delivered') : undefined,
+  });
 }
 
 function ensureCredentials(notifications: Delivery[], { authentication }: PushConfig): void {

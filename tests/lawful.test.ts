@@ -8,6 +8,12 @@ import { keyOf, linesOf, probeDummy } from './support/probing.ts';
 const WARNED = {
   'errors-of-1.0.0': ['wire.errors-have-their-status'],
   'no-jsonrpc-error-info': ['wire.jsonrpc-errors-have-error-info'],
+  ...Object.fromEntries(
+    ['one-config-per-task', 'one-stream-per-task', 'verifies-webhook-urls'].map((name) => [
+      name,
+      ['jsonrpc.rejects-invalid-params'],
+    ]),
+  ),
   'no-skills': ['card.has-skills'],
   'plain-json': ['rest.speaks-a2a-media-type'],
   'undeclared-credential': ['auth.requirement-is-declared'],
@@ -16,15 +22,31 @@ const WARNED = {
 
 describe.concurrent('a lawful variant fails nothing', () => {
   test.for(Object.keys(VARIANTS))('%s', async (name, { expect }) => {
-    const run = await probeDummy(modifiersNamed([name]));
+    const run = await probeDummy(modifiersNamed([name]), name.includes('lag') ? { graceMs: 5000 } : {});
     expect(linesOf(run, 'failed', 'errored')).toEqual([]);
-    expect(run.diagnoses).toEqual([]);
-    expect([...new Set(run.checks.flatMap(({ name, status }) => (status === 'warned' ? [name] : [])))]).toEqual(
-      WARNED[name] ?? [],
+    expect(run.diagnoses).toEqual(
+      name === 'always-fails' ? [expect.stringMatching(/^Every task .* failed.*"That did not work\."/)] : [],
     );
+    const warned = linesOf(run, 'warned');
+    expect([...new Set(warned.map((line) => line.split(' ')[1]))], warned.join('\n')).toEqual(WARNED[name] ?? []);
+    // The agent never saw a message that a gateway dropped, but the run cannot know that.
+    const left = run.footprint.left.filter(({ id }) => name !== 'gateway-drops-calls' || !id.includes('unanswered'));
+    expect([left, run.unfinishedTasks, run.catalogEntries]).toEqual([[], 0, 0]);
+  });
+});
+
+describe('the cost of a run on one interface, when no story needs another try', () => {
+  const agent = [...modifiersNamed(['push']), { config: { bindings: ['JSONRPC'], answerMs: 1500 } }];
+  const noPrompts = Object.fromEntries(
+    ['Working', 'InputRequired', 'AuthRequired', 'Failing', 'Message'].map((name) => [`prompt${name}`, undefined]),
+  );
+  test.for([
+    [16, noPrompts],
+    [30, {}],
+  ])('is at most %i executions', async ([most, settings]) => {
+    const run = await probeDummy(agent, settings);
+    expect(run.executions).toBeLessThanOrEqual(most);
     expect(run.footprint.messages_sent).toBeLessThanOrEqual(run.mostMessages);
-    expect(run.executions).toBeLessThanOrEqual(12 * run.interfaces.length);
-    expect([run.footprint.left, run.unfinishedTasks, run.catalogEntries]).toEqual([[], 0, 0]);
   });
 });
 
@@ -41,7 +63,14 @@ test('each check passes in some configuration of the dummy agent', async () => {
 });
 
 test('without prompts or a second user, the checks that need them are untested and name the setting', async () => {
-  const bare = { promptWorking: undefined, promptInputRequired: undefined, promptMessage: undefined, other: undefined };
+  const bare = {
+    promptFailing: undefined,
+    promptAuthRequired: undefined,
+    promptWorking: undefined,
+    promptInputRequired: undefined,
+    promptMessage: undefined,
+    other: undefined,
+  };
   const instant = modifiersNamed(['push', 'finishes-at-once']);
   const run = await probeDummy(instant, { ...bare, webhook: undefined });
   const detailOf = (name) => run.checks.find((result) => keyOf(result) === `${name} JSONRPC 1.0`).detail;
@@ -56,8 +85,8 @@ test('without prompts or a second user, the checks that need them are untested a
 
 test.for([
   ['get.rejects-unknown-task', 0],
-  ['subscribe.refuses-finished-task', 3],
-  ['send.continues-waiting-task', 6],
+  ['send.answers', 3],
+  ['stream.continues-waiting-task', 6],
 ])('%s alone makes the agent work %i times on three bindings', async ([name, executions]) => {
   const run = await probeDummy([], { only: [name] });
   expect(run.checks.map(({ status }) => status)).toEqual(['passed', 'passed', 'passed']);

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { modifiersNamed } from '../fixtures/dummy/named.ts';
 import { FAULTS } from '../fixtures/dummy/faults/index.ts';
 import { legacyRefusal } from '../probes/bindings/legacy-errors.ts';
-import { DIALECTS } from '../probes/protocol/dialects.ts';
+import { DIALECTS } from '../probes/dialects/dialects.ts';
 import { WireNotes } from '../probes/wire/rules.ts';
 import { linesOf, probeDummy } from './support/probing.ts';
 

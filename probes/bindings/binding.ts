@@ -1,7 +1,7 @@
 import type { JsonObject } from '../json.ts';
 import type { ErrorName, Refusal } from '../protocol/errors.ts';
 import type { Operation } from '../protocol/operations.ts';
-import type { Attempt } from '../transport/courier.ts';
+import type { Attempt } from '../transport/dispatcher.ts';
 import type { Presented } from '../transport/credentials.ts';
 
 /** Ways to depart from a well-formed request, for the checks of one binding's own rules. */

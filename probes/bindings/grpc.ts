@@ -1,16 +1,19 @@
 import { decodeErrorInfo, decodeStatus } from '@a2a-js/sdk/errors/grpc';
+import { fromBinary } from '@bufbuild/protobuf';
+import { BinaryReader } from '@bufbuild/protobuf/wire';
+import { durationMs, DurationSchema } from '@bufbuild/protobuf/wkt';
 import { Client, credentials, Metadata, status as Status, type StatusObject } from '@grpc/grpc-js';
 import { EVENT_CHARS, type Exchange } from '../evidence/exchange.ts';
 import { quote, sketchOf } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
 import { OverLimit } from '../outcomes.ts';
-import type { Dialect } from '../protocol/dialects.ts';
+import type { Dialect } from '../dialects/dialects.ts';
 import type { ErrorName } from '../protocol/errors.ts';
 import { OPERATIONS, type Operation } from '../protocol/operations.ts';
 import type { ProbeSettings } from '../settings.ts';
-import type { Attempt } from '../transport/courier.ts';
+import type { Attempt } from '../transport/dispatcher.ts';
 import type { Presented } from '../transport/credentials.ts';
-import { connectionMiss, RetryLater } from '../transport/failures.ts';
+import { connectionError, RetryLater } from '../transport/failures.ts';
 import { flatHeaders } from '../transport/http.ts';
 import { grpcRoute } from '../transport/proxy.ts';
 import { trustedRoots } from '../transport/roots.ts';
@@ -98,14 +101,14 @@ export class GrpcBinding implements Binding {
     if (code === Status.RESOURCE_EXHAUSTED && /larger than/.test(message)) {
       throw new OverLimit(`a gRPC message of over ${megabytes(limit)}`);
     }
-    if (code === Status.RESOURCE_EXHAUSTED && exchange.caller !== 'impostor') {
-      throw new RetryLater(Number(metadata.get('retry-after')[0]) * 1000 || Infinity);
-    }
-    const isOfTransport = [Status.UNAVAILABLE, Status.DEADLINE_EXCEEDED, Status.CANCELLED].includes(code);
-    if (isOfTransport || /^Received RST_STREAM/.test(message))
-      throw connectionMiss(this.#url.origin, new Error(message));
-
     const { 'grpc-status-details-bin': encoded, ...trailers } = metadata.getMap();
+    const waitMs = retryDelayIn(encoded) ?? (Number(metadata.get('retry-after')[0]) * 1000 || undefined);
+    if (code === Status.RESOURCE_EXHAUSTED && exchange.caller !== 'impostor') throw new RetryLater(waitMs);
+    const isOfTransport = [Status.UNAVAILABLE, Status.DEADLINE_EXCEEDED, Status.CANCELLED].includes(code);
+    if (isOfTransport || /^Received RST_STREAM/.test(message)) {
+      throw Object.assign(connectionError(this.#url.origin, new Error(message)), { waitMs });
+    }
+
     const details = Buffer.isBuffer(encoded) ? decodeDetails(encoded) : undefined;
     const events = exchange.response?.events;
     exchange.respond(Status[code], flatHeaders(trailers));
@@ -153,6 +156,19 @@ function decode(operation: Operation, codec: Codec, bytes: Buffer, exchange: Exc
   } catch {
     exchange.notes.broke('schema', `a ${type} in Protocol Buffers`, `${bytes.length} bytes that do not decode`);
     return { refusal: { names: [], named: false, description: 'a message that does not decode' } };
+  }
+}
+
+/** A google.rpc.RetryInfo has one field, a Duration. */
+function retryDelayIn(encoded: unknown): number | undefined {
+  try {
+    const info = decodeStatus(encoded as Buffer).details.find(({ typeUrl }) => typeUrl.endsWith('.RetryInfo'));
+    if (!info) return undefined;
+    const reader = new BinaryReader(info.value);
+    reader.tag();
+    return Math.max(durationMs(fromBinary(DurationSchema, reader.bytes())), 100);
+  } catch {
+    return undefined;
   }
 }
 

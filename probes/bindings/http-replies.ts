@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { createParser } from 'eventsource-parser';
 import type { Exchange } from '../evidence/exchange.ts';
-import { cut, parseJson, quote } from '../json.ts';
+import { cut, quote } from '../json.ts';
+import { parseJson } from '../parse-json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
 import { OverLimit } from '../outcomes.ts';
 import type { ErrorName, Refusal } from '../protocol/errors.ts';

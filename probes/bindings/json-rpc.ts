@@ -1,7 +1,7 @@
 import { asObject, isObject, quote, type JsonObject } from '../json.ts';
 import { ERROR_NAMES, ERRORS, isA2AError, mayBe, type ErrorName, type Refusal } from '../protocol/errors.ts';
-import type { Dialect } from '../protocol/dialects.ts';
-import type { Attempt } from '../transport/courier.ts';
+import type { Dialect } from '../dialects/dialects.ts';
+import type { Attempt } from '../transport/dispatcher.ts';
 import type { Http, HttpResponse } from '../transport/http.ts';
 import type { WireNotes } from '../wire/rules.ts';
 import type { Binding, Call, Reply } from './binding.ts';
@@ -77,7 +77,10 @@ export class JsonRpcBinding implements Binding {
     notes.hold('envelope', !hasBoth, 'only one of "result" and "error"', 'both');
     // These errors may be raised before the request's id has been read.
     const mayLackId = mayBe(refusal, 'ParseError', 'InvalidRequest', 'VersionNotSupported', 'Custom');
-    const echoesId = json.id === id.sent || (mayLackId && json.id === null);
+    const echoesId =
+      json.id === id.sent ||
+      (id.sent === null && refusal !== undefined && json.id !== undefined) ||
+      (mayLackId && json.id === null);
     notes.hold(
       id.isChosen ? 'request-id' : 'envelope',
       echoesId,

@@ -1,8 +1,8 @@
 import { asObject, asText, isObject, quote, type JsonObject } from '../json.ts';
-import type { Dialect } from '../protocol/dialects.ts';
+import type { Dialect } from '../dialects/dialects.ts';
 import { ERRORS, mayBe, type ErrorName } from '../protocol/errors.ts';
 import { A2A_MEDIA_TYPE, OPERATIONS } from '../protocol/operations.ts';
-import type { Attempt } from '../transport/courier.ts';
+import type { Attempt } from '../transport/dispatcher.ts';
 import type { Http, HttpRequest, HttpResponse } from '../transport/http.ts';
 import type { WireNotes } from '../wire/rules.ts';
 import type { Binding, Call, Reply } from './binding.ts';

@@ -61,7 +61,7 @@ export interface Card {
   /** Every way in needs a credential. */
   requiresCredential: boolean;
   apiKey?: { location: string; name: string };
-  tokenUrl?: string;
+
   signatures: { protected: string; signature: string; header?: JsonObject }[];
 }
 
@@ -138,7 +138,7 @@ export function readCard(served: JsonObject, notes: WireNotes): Card {
         name: asText(name),
       }))
       .find(({ location, name }) => location !== '' && /^[\w.~-]+$/.test(name)),
-    tokenUrl: details.map(({ flows }) => asText(asObject(asObject(flows).clientCredentials).tokenUrl)).find(Boolean),
+
     signatures: asList(card.signatures) as Card['signatures'],
   };
 }

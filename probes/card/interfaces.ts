@@ -48,27 +48,27 @@ export function chooseInterfaces(card: Card, origins: Origins): Map<DeclaredInte
       .filter((declared) => kindOf(declared) === kind)
       .map((declared) => locate(declared, kind, origins))
       .sort((a, b) => rank(a) - rank(b));
-    const faces = new Map<string, AgentInterface>();
-    for (const face of candidates) {
-      const { declared, url, named } = face;
+    const ifaces = new Map<string, AgentInterface>();
+    for (const iface of candidates) {
+      const { declared, url, named } = iface;
       const key = JSON.stringify([(url ?? named)?.href.replace(/\/+$/, '') ?? declared.url, declared.tenant]);
-      const twin = faces.get(key);
+      const twin = ifaces.get(key);
       if (twin) chosen.set(declared, twin);
       // A mirror elsewhere must not cost the verdict on an interface that can be reached.
-      else if (faces.size > 0 && !url) chosen.set(declared, face.obstacle ?? '');
-      else if (faces.size === MOST_OF_A_KIND) {
+      else if (ifaces.size > 0 && !url) chosen.set(declared, iface.obstacle ?? '');
+      else if (ifaces.size === MOST_OF_A_KIND) {
         chosen.set(declared, `Only ${MOST_OF_A_KIND} interfaces of one binding and version are probed.`);
       } else {
-        if (faces.size > 0) face.label = declared.url + (declared.tenant ? ` (tenant ${declared.tenant})` : '');
+        if (ifaces.size > 0) iface.label = declared.url + (declared.tenant ? ` (tenant ${declared.tenant})` : '');
         if (named && !url) refused.push(named);
-        faces.set(key, face);
-        chosen.set(declared, face);
+        ifaces.set(key, iface);
+        chosen.set(declared, iface);
       }
     }
   }
   // A card that is meant for another deployment is one cause, however many of its ports it names.
-  for (const face of chosen.values()) {
-    if (typeof face !== 'string' && face.isElsewhere) face.obstacle = origins.refusal('The card names', ...refused);
+  for (const iface of chosen.values()) {
+    if (typeof iface !== 'string' && iface.isElsewhere) iface.obstacle = origins.refusal('The card names', ...refused);
   }
   return chosen;
 }

@@ -1,22 +1,18 @@
 import type { Card } from '../card/card.ts';
 import { INTERFACE_KINDS, type InterfaceKind } from '../card/interfaces.ts';
-import type { Evidence } from '../agent/answer.ts';
-import { servedCard } from '../scenarios/card.ts';
+import type { Evidence } from '../client/answer.ts';
 import type { BindingName, Version } from '../settings.ts';
-import type { Condition, Needs, RunStage, Scenario, Stage } from './scenario.ts';
+import { servedCard } from '../stories/card.ts';
+import type { Condition, Needs, RunStage, Stage, Story } from '../stories/story.ts';
 
 export interface Requirement {
   level: 'MUST' | 'SHOULD';
   section: string;
-  /** Where a binding's own chapter has the rule. */
-  sectionOn?: Partial<Record<BindingName, string>>;
+  /** Where a binding's own chapter has the rule, in a section or at a level of its own. */
+  on?: Partial<Record<BindingName, string | Requirement>>;
 }
 
-export const must = (section: string, sectionOn?: Requirement['sectionOn']): Requirement => ({
-  level: 'MUST',
-  section,
-  sectionOn,
-});
+export const must = (section: string, on?: Requirement['on']): Requirement => ({ level: 'MUST', section, on });
 export const should = (section: string): Requirement => ({ level: 'SHOULD', section });
 
 export const HTTP_BINDINGS: BindingName[] = ['JSONRPC', 'HTTP+JSON'];
@@ -27,19 +23,21 @@ export const HTTP_BINDINGS: BindingName[] = ['JSONRPC', 'HTTP+JSON'];
  */
 export const PHASES = ['main', 'late', 'wrong credentials', 'traffic'] as const;
 
-/** A version that is left out has no such rule, and the check is skipped there. */
-interface Rule extends Partial<Record<Version, Requirement>> {
+interface Rule {
   rule: string;
+  /** Where A2A 1.0 and 0.3 have the rule. The check is skipped in a version that does not. */
+  spec?: Requirement;
+  legacy?: Requirement;
   when?: Condition[];
 }
 
-type Given<On> = Record<string, Scenario<unknown, On>>;
+type Given<On> = Record<string, Story<unknown, On>>;
 type Played<G> = { [Name in keyof G]: G[Name] extends { run(stage: never): infer T } ? Awaited<T> : never };
 
 interface Definition<G> extends Rule {
   on?: BindingName[];
   given?: G;
-  /** Scenarios that the body may play besides, and the most messages that it sends itself. */
+  /** Stories that the body may play besides, and the most messages that it sends itself. */
   may?: Needs[];
   messages?: number;
   phase?: (typeof PHASES)[number];
@@ -56,7 +54,7 @@ export interface CardContext extends Evidence {
   card: Card;
 }
 
-export interface Check extends Definition<Given<RunStage>>, Needs {
+export interface Check extends Definition<Given<RunStage>>, Needs, Partial<Record<Version, Requirement>> {
   name: string;
   /** The interfaces that it runs on. A check of the card or the catalog has none, and runs once. */
   kinds: InterfaceKind[];
@@ -65,7 +63,7 @@ export interface Check extends Definition<Given<RunStage>>, Needs {
   lint?: Body<CardContext>;
 }
 
-/** In the order of the report, which is also the order in which a budget of messages is spent. */
+/** In the order of the report. */
 export const AREAS = [
   'card',
   'signature',
@@ -95,6 +93,12 @@ type CheckName = `${Area}.${string}`;
 
 export const areaOf = ({ name }: Check): Area => name.slice(0, name.indexOf('.')) as Area;
 
+/** Who is hurt when a check fails, the worst first. It is the order in which a budget of messages is spent. */
+export function urgencyOf(check: Check): number {
+  if (['auth', 'isolation', 'tenant'].includes(areaOf(check)) || check.name.endsWith('.needs-credential')) return 0;
+  return /\.(rejects|says|refused|is-refused|ignores)-/.test(check.name) || areaOf(check) === 'version' ? 2 : 1;
+}
+
 export const inReportOrder = (checks: Check[]): Check[] =>
   AREAS.flatMap((area) => checks.filter((check) => areaOf(check) === area).sort((a, b) => (a.name < b.name ? -1 : 1)));
 
@@ -111,7 +115,13 @@ function register(
   definition: Definition<Given<never>> & Pick<Check, 'name' | 'kinds' | 'lint'>,
   body: Body<never>,
 ): void {
-  collect({ ...definition, needs: Object.values(definition.given ?? {}), body });
+  collect({
+    ...definition,
+    '1.0': definition.spec,
+    '0.3': definition.legacy,
+    needs: Object.values(definition.given ?? {}),
+    body,
+  });
 }
 
 /** Registers a check that runs on each interface of the agent. */

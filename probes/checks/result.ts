@@ -2,10 +2,11 @@ import type { CheckResult, ReportedExchange } from '../../reports/model.ts';
 import type { Exchange } from '../evidence/exchange.ts';
 import type { Redactor } from '../evidence/redactor.ts';
 import { cut } from '../json.ts';
-import { Errored, NotRun, Outcome, Skipped, Untested, Violation, messageOf } from '../outcomes.ts';
+import { Errored, messageOf, NotRun, Outcome, Skipped, Untested, Violation } from '../outcomes.ts';
 import { VERSIONS } from '../settings.ts';
-import { specUrl } from './editions.ts';
+import { timelineOf } from '../timeline/timeline.ts';
 import type { PlannedCheck } from './plan.ts';
+import { specUrl } from './spec-links.ts';
 
 const EXCHANGES_SHOWN = 4;
 const OTHER_CASES_SHOWN = 8;
@@ -25,33 +26,48 @@ export const asOutcome = (thrown: unknown): Outcome =>
 
 const callOf = ({ operation, label }: Exchange): string => (label ? `${operation} ${label}` : operation);
 
-function describeSent(exchange: Exchange): string {
-  const { method, url } = exchange.request;
-  const caller = {
-    other: ' as the second user',
-    anonymous: ' with no credential',
-    impostor: ' with a wrong credential',
-  };
-  const target = URL.parse(url);
-  const where = target && method !== 'gRPC' ? ` (${method} ${cut(target.pathname, 200)})` : '';
-  const who =
-    exchange.operation === 'Agent Card' ? '' : (caller[exchange.caller as keyof typeof caller] as string | undefined);
-  return `${callOf(exchange)}${who ?? ''}${where}`;
+const CALLERS: Partial<Record<Exchange['caller'], string>> = {
+  other: ' as the second user',
+  anonymous: ' with no credential',
+  impostor: ' with a wrong credential',
+};
+
+const whoOf = ({ operation, caller }: Exchange): string => (operation === 'Agent Card' ? '' : (CALLERS[caller] ?? ''));
+
+/** The cell of the table in which a violation lies, or else its call. */
+const caseOf = ({ case: name, exchanges: [shown] }: Violation): string =>
+  name ?? (shown ? callOf(shown) + whoOf(shown) : 'any');
+
+/** A state that only an accident reached differs from run to run, so it is a case only where there is no other. */
+function casesOf(violation: Violation): string[] {
+  const all = [violation, ...violation.others];
+  const planned = all.filter(({ exchanges: [shown] }) => !shown || !timelineOf(shown)?.isAccident);
+  return [...new Set((planned.length > 0 ? planned : all).map(caseOf))].sort();
 }
 
-function describeViolation({ expected, actual, exchanges: [shown], others }: Violation): Partial<CheckResult> {
-  const also = others.map((other) => {
-    const call = other.exchanges[0] ? `${callOf(other.exchanges[0])}: ` : '';
-    return `${call}${other.expected === expected ? '' : `expected ${other.expected}, `}got ${other.actual}`;
-  });
+function describeSent(exchange: Exchange): string {
+  const { method, url } = exchange.request;
+  const target = URL.parse(url);
+  const where = target && method !== 'gRPC' ? ` (${method} ${cut(target.pathname, 200)})` : '';
+  return `${callOf(exchange)}${whoOf(exchange)}${where}`;
+}
+
+function describeViolation(violation: Violation): Partial<CheckResult> {
+  const { expected, actual, exchanges, others } = violation;
+  const [shown] = exchanges;
+  const distinct = new Map(
+    others.filter((other) => caseOf(other) !== caseOf(violation)).map((other) => [caseOf(other), other]),
+  );
+  const also = [...distinct].map(
+    ([name, other]) =>
+      `${name}: ${other.expected === expected ? '' : `expected ${other.expected}, `}got ${other.actual}`,
+  );
   const more = also.length > OTHER_CASES_SHOWN ? `; and ${also.length - OTHER_CASES_SHOWN} more` : '';
   const allActual = also.length > 0 ? `${actual}. Also ${also.slice(0, OTHER_CASES_SHOWN).join('; ')}${more}` : actual;
   const sent = shown?.request.url ? describeSent(shown) : undefined;
   const opening = shown?.caller === 'agent' ? 'Received a' : 'Sent';
   const detail = `${sent ? `${opening} ${sent}. ` : ''}Expected ${expected}, got ${allActual}${/(\."|\?)$/.test(allActual) ? '' : '.'}`;
-  const calls = [shown, ...others.map(({ exchanges }) => exchanges[0])];
-  const cases = [...new Set(calls.map((call) => (call ? callOf(call) : 'any')))].sort();
-  return { detail, sent, expected, actual: allActual, cases };
+  return { detail, sent, expected, actual: allActual, cases: casesOf(violation) };
 }
 
 function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExchange {
@@ -60,16 +76,17 @@ function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExcha
   return { operation, caller, ...timing, request, response, error };
 }
 
-export function resultOf({ check, face, version }: PlannedCheck, ending: Ending, options: ResultOptions): CheckResult {
+export function resultOf({ check, iface, version }: PlannedCheck, ending: Ending, options: ResultOptions): CheckResult {
   const { redactor, startedAt } = options;
   const cited = [version, ...VERSIONS].find((candidate) => check[candidate]) ?? version;
-  const { level, sectionOn, ...general } = check[cited] ?? { level: 'MUST', section: '' };
-  const section = (face && sectionOn?.[face.binding]) ?? general.section;
+  const general = check[cited] ?? { level: 'MUST', section: '' };
+  const own = iface && general.on?.[iface.binding];
+  const { level, section } = typeof own === 'string' ? { ...general, section: own } : (own ?? general);
   const key = {
     name: check.name,
-    binding: face?.binding ?? null,
+    binding: iface?.binding ?? null,
     protocol_version: version,
-    ...(face?.label && { interface: redactor.text(face.label) }),
+    ...(iface?.label && { interface: redactor.text(iface.label) }),
     level,
     section,
   };
@@ -82,9 +99,11 @@ export function resultOf({ check, face, version }: PlannedCheck, ending: Ending,
   const isViolation = outcome instanceof Violation;
   const shown = [outcome, ...(isViolation ? outcome.others : [])].flatMap(({ exchanges }) => exchanges);
   const exchanges = [...new Set(shown)].filter(({ request }) => request.url).slice(0, EXCHANGES_SHOWN);
+  const timeline = isViolation ? outcome.exchanges.map(timelineOf).find(Boolean) : undefined;
   const evidence = redactor.deep({
     detail: outcome instanceof NotRun ? `Not run: ${outcome.message}` : outcome.message,
     ...(isViolation && describeViolation(outcome)),
+    ...(timeline && { timeline: timeline.toReport(startedAt) }),
     ...(exchanges.length > 0 && {
       exchanges: exchanges.map((exchange) => reportExchange(exchange, startedAt)),
       curl: exchanges[0]?.curl,

@@ -16,9 +16,17 @@ export class Footprint {
   readonly #resources = new Map<string, Resource & { gone: boolean }>();
   readonly #maxMessages: number;
   #messagesSent = 0;
+  #reserved = 0;
 
   constructor(maxMessages: number) {
     this.#maxMessages = maxMessages;
+  }
+
+  /** Sets messages aside, if the budget has them: first for the plan, and what is left for retries and repeats. */
+  reserve(messages: number): boolean {
+    const isAffordable = this.#reserved + messages <= this.#maxMessages;
+    if (isAffordable) this.#reserved += messages;
+    return isAffordable;
   }
 
   spendMessage(): void {

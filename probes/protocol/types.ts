@@ -17,6 +17,7 @@ export type TaskState = (typeof TASK_STATES)[number] | '';
 
 const isAmong = (states: readonly TaskState[]) => (state?: TaskState) => states.includes(state ?? '');
 export const isTerminal = isAmong(TERMINAL_STATES);
+export const isWaiting = isAmong(INTERRUPTED_STATES);
 export const isActive = isAmong(ACTIVE_STATES);
 /** Finished, or waiting for the client. */
 export const isAtRest = isAmong([...TERMINAL_STATES, ...INTERRUPTED_STATES]);

@@ -1,7 +1,8 @@
 import { execa } from 'execa';
 import { decodeJwt } from 'jose/jwt/decode';
 import { REDACTED, type Redactor } from '../evidence/redactor.ts';
-import { asObject, asText, cut, parseJson, type JsonObject } from '../json.ts';
+import { asObject, asText, cut, type JsonObject } from '../json.ts';
+import { parseJson } from '../parse-json.ts';
 import { NotRun } from '../outcomes.ts';
 import type { AwsKeys, CredentialCommand } from '../settings.ts';
 import type { Issued } from './expiring.ts';

@@ -34,8 +34,8 @@ export class Wallet {
   /** `withoutToken` leaves out an OAuth token that only the card could say where to get. */
   async present(caller: CallerName, signal: AbortSignal, withoutToken = false): Promise<Presented> {
     const credentials = this.#credentialsOf(caller);
-    const isLeftOut = withoutToken && !credentials.oauth?.issuer;
-    const source = isLeftOut ? undefined : this.#issuer.grantFor(prefixOf(caller), credentials, this.card);
+
+    const source = withoutToken ? undefined : this.#issuer.grantFor(prefixOf(caller), credentials, this.card);
     const grant = await source?.current(signal);
     if (caller === 'other') await this.#insistOnAnotherUser(grant, signal);
     const presented = this.#place(caller, credentials, grant);

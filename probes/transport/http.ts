@@ -7,9 +7,9 @@ import { LIMITS } from '../limits.ts';
 import type { Origins } from '../origins.ts';
 import { Errored } from '../outcomes.ts';
 import type { Credentials, ProbeSettings } from '../settings.ts';
-import type { Attempt } from './courier.ts';
+import type { Attempt } from './dispatcher.ts';
 import type { Presented } from './presented.ts';
-import { connectionMiss, DOWN, Miss, RetryLater, Unsent } from './failures.ts';
+import { connectionError, DOWN, TransportError, RetryLater, Unavailable, Unsent } from './failures.ts';
 import { proxyFor } from './proxy.ts';
 import { trustedRoots } from './roots.ts';
 
@@ -70,10 +70,12 @@ export class Http {
       const isLogin = isStranger && exchange.operation !== 'Agent Card' && response.status < 307;
       if (next && outgoing.followRedirects !== false && !isLogin) {
         discard();
-        if (!this.#origins.allows(next)) throw new Miss(this.#origins.redirectRefusal(next));
-        if (hops === LIMITS.redirects) throw new Miss(`${url.origin} redirects in a loop.`);
+        if (!this.#origins.allows(next)) throw new TransportError(this.#origins.redirectRefusal(next));
+        if (hops === LIMITS.redirects) throw new TransportError(`${url.origin} redirects in a loop.`);
         if (!keepsRequest) {
-          throw new Miss(`${url.origin} redirects calls to ${next.pathname}. Is that a login page?`).about('login');
+          throw new TransportError(`${url.origin} redirects calls to ${next.pathname}. Is that a login page?`).about(
+            'login',
+          );
         }
         url = next;
       } else if (response.status === 429 && exchange.caller !== 'impostor') {
@@ -82,7 +84,10 @@ export class Http {
       } else if (response.status >= 502 && response.status <= 504) {
         discard();
         const problem = `${url.origin} answered ${response.status}: the agent behind it is down or out of reach.`;
-        throw new Miss(problem).about(DOWN, url.origin);
+        throw Object.assign(new Unavailable(problem), { waitMs: retryAfterMs(response.headers['retry-after']) }).about(
+          DOWN,
+          url.origin,
+        );
       } else {
         return response;
       }
@@ -116,13 +121,14 @@ export class Http {
         () => response.body.destroy(),
       ];
     } catch (error) {
-      const miss = connectionMiss(url.origin, error);
+      const failure = connectionError(url.origin, error);
       // From TLS 1.3 on, a server turns away a caller without a certificate after the handshake, often with no word.
-      const isSilentRefusal = miss.topic?.cause === DOWN && !(miss instanceof Unsent) && !this.#heard.has(url.origin);
+      const isSilentRefusal =
+        failure.topic?.cause === DOWN && !(failure instanceof Unsent) && !this.#heard.has(url.origin);
       if (isSilentRefusal && url.protocol === 'https:' && !credentials.clientCert) {
-        miss.message += ' If it wants a client certificate, set CONFORMANCE_CLIENT_CERT.';
+        failure.message += ' If it wants a client certificate, set CONFORMANCE_CLIENT_CERT.';
       }
-      throw miss;
+      throw failure;
     }
   }
 
@@ -141,7 +147,7 @@ export class Http {
     let dispatcher = this.#dispatchers.get(key);
     if (!dispatcher) {
       const tls = { secureContext: this.#secureContext(clientCert) };
-      // The courier's deadline is the only one.
+      // The dispatcher's deadline is the only one.
       const options = { headersTimeout: 0, bodyTimeout: 0, pipelining: fresh ? 0 : 1, connect: tls };
       dispatcher = proxy
         ? new ProxyAgent({
@@ -164,12 +170,12 @@ async function* chunksOf(body: Readable, encoding: string | undefined, origin: s
   try {
     yield* (decoder ? pipeline(body, decoder(), () => undefined) : body) as AsyncIterable<Buffer>;
   } catch (error) {
-    throw error instanceof Errored ? error : connectionMiss(origin, error);
+    throw error instanceof Errored ? error : connectionError(origin, error);
   }
 }
 
-/** Without a Retry-After there is nothing to wait out. A wait of zero would make a tight loop. */
-function retryAfterMs(header: string | undefined = ''): number {
+/** A wait of zero would make a tight loop. */
+function retryAfterMs(header: string | undefined = ''): number | undefined {
   const waitMs = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(waitMs) ? Infinity : Math.max(waitMs, 100);
+  return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 100);
 }

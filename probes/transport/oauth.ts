@@ -3,14 +3,15 @@ import * as openid from 'openid-client';
 import type { Card } from '../card/card.ts';
 import { Exchange } from '../evidence/exchange.ts';
 import type { Redactor } from '../evidence/redactor.ts';
-import { asObject, asText, cut, parseJson, quote, type JsonObject } from '../json.ts';
+import { asObject, asText, cut, quote, type JsonObject } from '../json.ts';
+import { parseJson } from '../parse-json.ts';
 import { LIMITS } from '../limits.ts';
 import { Origins } from '../origins.ts';
 import { NotRun, messageOf } from '../outcomes.ts';
 import type { Credentials, OAuthClient } from '../settings.ts';
 import { readBytes } from './body.ts';
 import type { Issued } from './expiring.ts';
-import { Miss } from './failures.ts';
+import { TransportError } from './failures.ts';
 import type { Http } from './http.ts';
 import { oauthOfCard, tokenSourceOf } from './oauth-card.ts';
 import { isToken, noCredentials } from './presented.ts';
@@ -198,7 +199,7 @@ export class TokenRequest {
     try {
       return await ask().catch((error: unknown) => {
         const cause = rootOf(error);
-        const isPassing = cause instanceof Miss || (cause instanceof Declined && cause.status >= 500);
+        const isPassing = cause instanceof TransportError || (cause instanceof Declined && cause.status >= 500);
         if (isPassing && !deadline.aborted) return ask();
         throw error;
       });

@@ -1,5 +1,5 @@
 import type { Check } from '../../probes/checks/check.ts';
-import { specUrl } from '../../probes/checks/editions.ts';
+import { specUrl } from '../../probes/checks/spec-links.ts';
 import { closureOf } from '../../probes/checks/plan.ts';
 import { VERSIONS } from '../../probes/settings.ts';
 import { checks } from '../../specs/index.ts';

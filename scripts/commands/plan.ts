@@ -34,18 +34,18 @@ export async function plan(flags: Record<string, unknown>, { isBareUrl = false }
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? ['', title, ...indented(lines)] : []);
 
-function originsOf({ discovery, faces }: Survey, { sutUrl, owner, other, webhook, jwksUrl }: ProbeSettings): string[] {
+function originsOf({ discovery, ifaces }: Survey, { sutUrl, owner, other, webhook, jwksUrl }: ProbeSettings): string[] {
   const tokenUrls = [owner, other]
     .map((user) => user?.oauth && tokenSourceOf(user.oauth, discovery?.card))
     .map((source) => source?.tokenUrl ?? source?.metadataUrl);
-  const urls = [sutUrl, ...faces.map(({ url }) => url?.href), ...tokenUrls, webhook?.publicUrl, jwksUrl];
+  const urls = [sutUrl, ...ifaces.map(({ url }) => url?.href), ...tokenUrls, webhook?.publicUrl, jwksUrl];
   return [...new Set(urls.flatMap((url) => URL.parse(url ?? '')?.origin ?? []))];
 }
 
 function describe(surveyed: Survey, settings: ProbeSettings, isVerbose: boolean): string[] {
   const { discovery, interfaces, plan } = surveyed;
   const { card } = discovery ?? {};
-  const running = plan.entries.filter(({ gap, face }) => !gap && !face?.obstacle);
+  const running = plan.entries.filter(({ gap, iface }) => !gap && !iface?.obstacle);
   const skipped = plan.entries.filter(({ gap }) => gap instanceof Skipped);
   const untested = plan.entries.filter(({ gap }) => gap instanceof Untested);
   const doubtful = running.filter(({ doubt }) => doubt);
@@ -80,7 +80,7 @@ function describe(surveyed: Survey, settings: ProbeSettings, isVerbose: boolean)
 
 function namesOf(entries: PlannedCheck[]): string[] {
   return groupBy(entries, ({ check }) => check.name).map((group) => {
-    const on = group.flatMap(({ face }) => (face ? [`${face.binding} ${face.version}`] : []));
+    const on = group.flatMap(({ iface }) => (iface ? [`${iface.binding} ${iface.version}`] : []));
     return on.length > 0 ? `${group[0].check.name} (${on.join(', ')})` : group[0].check.name;
   });
 }

@@ -1,5 +1,5 @@
 import { areaOf, AREAS, type Check, type Requirement } from '../../probes/checks/check.ts';
-import { SPEC_EDITIONS, specUrl } from '../../probes/checks/editions.ts';
+import { SPEC_EDITIONS, specUrl } from '../../probes/checks/spec-links.ts';
 import { BINDINGS, VERSIONS, type Version } from '../../probes/settings.ts';
 import { checks } from '../../specs/index.ts';
 import type { Omission } from '../../specs/ledger/entry.ts';
@@ -8,7 +8,6 @@ import { READINGS } from '../../specs/ledger/readings.ts';
 import { bindingsOf } from '../commands/describe.ts';
 
 const OMISSIONS: Record<Omission, string> = {
-  unwritten: 'Visible, but without a check',
   unprobed: 'Unsafe to probe, or meaningless on a test deployment',
   unseen: 'Not visible from outside',
 };

@@ -42,5 +42,5 @@ function selectionOf({ only, bindings, probe }: Target, checks: Check[]): Select
       'Only checks of the catalog are selected, and no catalog is set. Set CONFORMANCE_CATALOG=langflow.',
     );
   }
-  return (check, face) => selected.has(check) && (face === undefined || isWanted(face));
+  return (check, iface) => selected.has(check) && (iface === undefined || isWanted(iface));
 }

@@ -12,9 +12,9 @@ export class Progress {
 
   of(target: string): { onSurvey: (survey: Survey) => void; onResult: () => void } {
     return {
-      onSurvey: ({ plan, faces }) => {
+      onSurvey: ({ plan, ifaces }) => {
         this.#total += plan.entries.length;
-        const on = faces.map(({ binding, version }) => `${binding} ${version}`).join(', ');
+        const on = ifaces.map(({ binding, version }) => `${binding} ${version}`).join(', ');
         this.clear();
         this.#output.write(`${plainText(`Probing ${target}${on && ` on ${on}`}: ${plan.entries.length} checks`)}\n`);
       },

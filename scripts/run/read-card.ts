@@ -1,4 +1,4 @@
-import { Connection } from '../../probes/connection.ts';
+import { Connection } from '../../probes/client/connection.ts';
 import { redactorFor, type Redactor } from '../../probes/evidence/redactor.ts';
 import type { ProbeSettings } from '../../probes/settings.ts';
 import { survey, type Survey } from '../../probes/survey.ts';
@@ -24,7 +24,7 @@ export async function readCardOf({ target, checks, selects }: PreparedRun, signa
   try {
     agent = await startOwnAgent(target, { url: settings.sutUrl, log: () => undefined, signal });
     const surveyed = await survey(connection, checks, selects);
-    const obstacles = [surveyed.obstacle?.message, ...surveyed.faces.map(({ obstacle }) => obstacle)];
+    const obstacles = [surveyed.obstacle?.message, ...surveyed.ifaces.map(({ obstacle }) => obstacle)];
     return { settings, redactor, surveyed, obstacles: [...new Set(obstacles.flatMap((text) => text ?? []))] };
   } catch (error) {
     if (!(error instanceof LaunchError)) throw error;

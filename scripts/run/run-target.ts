@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { SPEC_EDITIONS } from '../../probes/checks/editions.ts';
+import { SPEC_EDITIONS } from '../../probes/checks/spec-links.ts';
 import { shellWord } from '../../probes/evidence/curl.ts';
 import { redactorFor, type Redactor } from '../../probes/evidence/redactor.ts';
 import type { RunOptions } from '../../probes/run.ts';

@@ -2,6 +2,7 @@ import type { ProbeSettings } from '../../probes/settings.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { caOf, credentialsOf } from './credentials.ts';
 import type { InForce } from './in-force.ts';
+import { variableOf } from './table.ts';
 
 export const toMs = (seconds: number): number => Math.round(seconds * 1000);
 
@@ -13,6 +14,14 @@ function webhookOf({ values, isLocal, label }: InForce): ProbeSettings['webhook'
   throw new UsageError(
     `${label('webhook_url')} also needs ${label('webhook_listen')}: the port that the URL leads to.`,
   );
+}
+
+const HIGHEST_DEFAULT_RATE = 100;
+
+/** The dummy agent's own defaults are nobody's wish. */
+function wantedOf({ givens, values }: InForce): string[] {
+  const keys = [...givens.keys()].filter((key) => values[key] !== undefined && /^(prompt|other)_/.test(key));
+  return [...new Set(keys.map((key) => variableOf(key.startsWith('other_') ? 'other_auth_token' : key)))];
 }
 
 export function probeSettingsOf(settings: InForce): ProbeSettings {
@@ -30,6 +39,9 @@ export function probeSettingsOf(settings: InForce): ProbeSettings {
     promptWorking: values.prompt_working,
     promptInputRequired: values.prompt_input_required,
     promptMessage: values.prompt_message,
+    promptFailing: values.prompt_failing,
+    promptAuthRequired: values.prompt_auth_required,
+    wanted: wantedOf(settings),
     requireBindings: values.require_bindings ?? [],
     requireVersion: values.require_version,
     jwksUrl: values.jwks_url,
@@ -40,6 +52,7 @@ export function probeSettingsOf(settings: InForce): ProbeSettings {
     concurrency: values.concurrency,
     concurrentMessages: values.concurrent_messages,
     rate: values.rate === 0 ? Infinity : values.rate,
+    maxRate: values.rate === 0 || settings.givens.has('rate') ? undefined : HIGHEST_DEFAULT_RATE,
     webhook: webhookOf(settings),
   };
 }

@@ -52,6 +52,12 @@ const prompts = {
     dummy: 'ask',
     help: 'Text that makes the agent ask for input. The plain prompt is then the answer.',
   },
+  prompt_auth_required: {
+    kind: kinds.text('text'),
+    dummy: 'authorize',
+    help: 'Text that makes the agent stop to ask for authorization.',
+  },
+  prompt_failing: { kind: kinds.text('text'), dummy: 'fail', help: "Text that makes the agent's work fail." },
   prompt_message: {
     kind: kinds.text('text'),
     dummy: 'message',
@@ -111,7 +117,11 @@ const limits = {
     default: { loopback: '32', remote: '6' },
     help: 'Messages that may await their first answer at once.',
   },
-  rate: { kind: kinds.rate, default: { loopback: '0', remote: '25' }, help: 'Requests per second; 0 for no limit.' },
+  rate: {
+    kind: kinds.rate,
+    default: { loopback: '0', remote: '25' },
+    help: 'Requests per second; 0 for no limit. Unless it is set, it rises to at most 100 while the agent answers as quickly as before.',
+  },
 } as const;
 
 const results = {

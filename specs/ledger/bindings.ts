@@ -1,5 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { checked, CREDENTIAL_CHECKS, onBothSends, onBothStreams, unseen, unwritten, type Entry } from './entry.ts';
+import { checked, CREDENTIAL_CHECKS, onBothSends, onBothStreams, unseen, type Entry } from './entry.ts';
 
 /** Sections 5, 9 to 11 and 14.1: the bindings and their encodings. */
 export const BINDING_DUTIES: Entry[] = [
@@ -70,7 +70,11 @@ export const BINDING_DUTIES: Entry[] = [
     'get.ignores-unknown-fields',
     'list.ignores-unknown-fields',
   ),
-  unwritten(should('5.7'), 'Unknown fields in the other requests are ignored.', 'No check yet: they carry none.'),
+  checked(
+    should('5.7'),
+    'Unknown fields in the other requests are ignored.',
+    ...['cancel', 'subscribe', 'push', 'extended-card'].map((area) => `${area}.ignores-unknown-fields`),
+  ),
   checked(must('9.1'), 'JSON-RPC responses are application/json.', 'wire.bodies-have-json-media-type'),
   checked(
     must('9.2'),

@@ -1,5 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { BECAUSE, checked, unprobed, unseen, unwritten, type Entry } from './entry.ts';
+import { BECAUSE, checked, unprobed, unseen, type Entry } from './entry.ts';
 
 /** Sections 4.4, 4.5, 5.2, 5.8, 8 and 14.3: the Agent Card. */
 export const DISCOVERY_DUTIES: Entry[] = [
@@ -46,10 +46,10 @@ export const DISCOVERY_DUTIES: Entry[] = [
     'card.interface-answers',
     'card.urls-are-public',
   ),
-  unwritten(
+  checked(
     must('8.3.1'),
     'That holds for a second interface of the same binding and version too.',
-    'No check yet: only the first of each is called.',
+    'card.interface-answers',
   ),
   checked(
     must('8.4.1'),

@@ -1,10 +1,10 @@
 import type { Requirement } from '../../probes/checks/check.ts';
 
 /**
- * Why a duty has no check: none is written, it leaves no trace that a client could judge, or probing it would be
+ * Why a duty has no check: it leaves no trace that a client could judge, or probing it would be
  * unsafe or say nothing about a test deployment.
  */
-export type Omission = 'unwritten' | 'unseen' | 'unprobed';
+export type Omission = 'unseen' | 'unprobed';
 
 /** One thing that A2A 1.0 asks of a server. A field's meaning in the proto is cited by the section that lists it. */
 export type Entry = Requirement & { duty: string } & ({ checks: string[] } | { omission: Omission; reason: string });
@@ -19,7 +19,6 @@ const omitted =
   (omission: Omission) =>
   (requirement: Requirement, duty: string, reason: string): Entry => ({ ...requirement, duty, omission, reason });
 
-export const unwritten = omitted('unwritten');
 export const unseen = omitted('unseen');
 export const unprobed = omitted('unprobed');
 

@@ -1,5 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { checked, onBothSends, unseen, unwritten, type Entry } from './entry.ts';
+import { checked, onBothSends, unseen, type Entry } from './entry.ts';
 
 /** Sections 3.1 and 3.2: the operations and their parameters. */
 export const OPERATION_DUTIES: Entry[] = [
@@ -123,10 +123,10 @@ export const OPERATION_DUTIES: Entry[] = [
     'CancelTask gives the updated task, or TaskNotCancelableError.',
     'cancel.cancels-unfinished-task',
   ),
-  unwritten(
+  checked(
     must('3.1.5'),
     'CancelTask answers in the same way for a task that waits for input.',
-    '`cancel.cancels-unfinished-task` tries it only where one of the 12 executions is free: with no Message prompt, with no streaming, or with `--only cancel`.',
+    'cancel.cancels-unfinished-task',
   ),
   checked(
     must('3.1.5'),

@@ -1,5 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import { BECAUSE, checked, CREDENTIAL_CHECKS, onBothSends, unprobed, unseen, unwritten, type Entry } from './entry.ts';
+import { BECAUSE, checked, CREDENTIAL_CHECKS, onBothSends, unprobed, unseen, type Entry } from './entry.ts';
 
 /** Sections 7, 13 and the security notes of 14.1. */
 export const SECURITY_DUTIES: Entry[] = [
@@ -19,10 +19,10 @@ export const SECURITY_DUTIES: Entry[] = [
     "An agent that needs the client's authorization asks through a task in TASK_STATE_AUTH_REQUIRED.",
     'Only the agent knows when it needs one. Asked in another way, it is ordinary content.',
   ),
-  unwritten(
+  checked(
     must('7.6.1'),
     'That state comes with a status message that explains it, unless this was agreed elsewhere.',
-    'No check yet: a status in that state is not looked at.',
+    'send.explains-required-authorization',
   ),
   unseen(
     must('7.6.1'),
@@ -95,7 +95,7 @@ export const SECURITY_DUTIES: Entry[] = [
     'An extended card shows privileged details only to those who may see them.',
     "Which details are privileged is the agent's own policy.",
   ),
-  unwritten(should('13.3'), 'The extended card comes with caching headers.', 'No check yet: its headers are not read.'),
+  checked(should('13.3'), 'The extended card comes with caching headers.', 'extended-card.has-cache-control'),
   unseen(should('13.3'), 'The extended card holds nothing that would do harm if it leaked.', BECAUSE.secrets),
   unseen(should('13.3'), 'Extended cards are versioned, so that cached ones can be dropped.', BECAUSE.releases),
   unseen(should('13.3'), 'What each level of authentication unlocks is documented.', BECAUSE.docs),

@@ -1,14 +1,5 @@
 import { must, should } from '../../probes/checks/check.ts';
-import {
-  BECAUSE,
-  checked,
-  CREDENTIAL_CHECKS,
-  onBothSends,
-  onBothStreams,
-  unseen,
-  unwritten,
-  type Entry,
-} from './entry.ts';
+import { BECAUSE, checked, CREDENTIAL_CHECKS, onBothSends, onBothStreams, unseen, type Entry } from './entry.ts';
 
 /** Sections 3.3 to 3.7: errors, capabilities, conversations, streams and versions. */
 export const SEMANTIC_DUTIES: Entry[] = [
@@ -32,10 +23,24 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'rest.rejects-broken-json',
     'grpc.rejects-missing-id',
   ),
-  unwritten(
+  checked(
     must('3.3.2'),
     'An invalid configuration in a send is refused.',
-    'No check yet: an agent that brings such a value into range would be made to work once more for each.',
+    ...onBothSends('rejects-invalid-configuration'),
+  ),
+  checked(must('3.2.2'), 'A task that is not waited for comes to rest all the same.', 'send.task-comes-to-rest'),
+  checked(
+    must('4.1.3'),
+    'A terminal state is final.',
+    'get.finished-task-stays-finished',
+    'cancel.task-stays-canceled',
+  ),
+  checked(must('3.1.3'), 'A task is found for as long as it exists.', 'get.finds-task-on-every-replica'),
+  checked(must('3.1.7'), 'A config lasts until its task ends or it is deleted.', 'push.keeps-configs-of-tasks-apart'),
+  checked(
+    must('3.1.11'),
+    'The extended card is a complete card that can replace the public one.',
+    'extended-card.interfaces-answer',
   ),
   checked(should('3.3.2'), 'A validation error says which parameter is wrong.', ...onBothSends('says-what-is-invalid')),
   unseen(
@@ -146,10 +151,11 @@ export const SEMANTIC_DUTIES: Entry[] = [
     'Events go to every open stream of a task, also to one from before its last message.',
     'subscribe.follows-task-into-next-turn',
   ),
-  unwritten(
+  checked(
     must('3.5.2'),
     'The stream of the message that started a task is served alike beside its subscribers.',
-    'No check yet: that stream is never open together with a subscription or a cancellation.',
+    'subscribe.serves-all-subscribers-alike',
+    'stream.reports-the-outcome',
   ),
   checked(must('3.5.2'), 'A task does not depend on any of its streams.', 'stream.task-survives-hang-up'),
   checked(must('3.6'), 'A patch number plays no part in choosing the version.', 'version.ignores-patch-number'),

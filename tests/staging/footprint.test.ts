@@ -3,7 +3,7 @@ import { status } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
 import { after, around, before, collect, forever, SENDS } from '../../fixtures/dummy/edits.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
-import { Turnstile } from '../../probes/transport/turnstile.ts';
+import { Limiter } from '../../probes/transport/limiter.ts';
 import { keyOf, linesOf, probeDummy, probeUrl } from '../support/probing.ts';
 import { dummyFor, HTTP_ONLY, intercept, isCall, isMessage, recorder } from './support.ts';
 
@@ -98,17 +98,30 @@ describe.concurrent('politeness', () => {
     expect(linesOf(findings, 'passed').filter((line) => line.includes('cancels-unfinished-task'))).not.toEqual([]);
   });
 
-  test('calls in no hurry take no room from a pressing one while they wait for the rate', async () => {
-    const turnstile = new Turnstile({ calls: 2 }, 200);
+  test('a pressing call goes ahead of those that wait for a place or for the rate', async () => {
+    const limiter = new Limiter({ concurrency: 2, concurrentMessages: 1, rate: 200 });
     const order = [];
     const pass = async (name: string, priority: number) => {
-      const leave = await turnstile.enter('calls', priority, new AbortController().signal);
+      const release = await limiter.acquire('call', priority, new AbortController().signal);
       order.push(name);
-      leave();
+      release();
     };
-    turnstile.closeFor(50);
-    await Promise.all([pass('first', 0), pass('second', 0), pass('third', 0), pass('pressing', 1)]);
-    expect(order).toEqual(['pressing', 'first', 'second', 'third']);
+    limiter.pause(50);
+    await Promise.all([pass('first', 0), pass('second', 0), pass('third', 0), pass('fourth', 0), pass('pressing', 1)]);
+    expect(order).toEqual(['first', 'second', 'pressing', 'third', 'fourth']);
+  });
+
+  test.for([
+    ['a 429 with no Retry-After', (response) => response.sendStatus(429)],
+    ['a 503 with one', (response) => response.set('retry-after', '0').sendStatus(503)],
+    ['a 502', (response) => response.sendStatus(502)],
+  ])('%s now and then changes no verdict', async ([, mishap]) => {
+    let calls = 0;
+    const flaky = intercept((request) => isCall(request) && ++calls % 23 === 0, mishap);
+    const only = ['send.answers', 'send.rejects-empty-message', 'get.limits-history', 'version.'];
+    const findings = await probeDummy([HTTP_ONLY, flaky], { only });
+    expectSound(findings);
+    expect(linesOf(findings, 'untested')).toEqual([]);
   });
 
   test('a 429 with Retry-After holds back every call, and is waited out', async () => {
@@ -125,12 +138,15 @@ describe.concurrent('politeness', () => {
     expect(refused).toBeLessThanOrEqual(4);
   });
 
-  test.for([{ 'retry-after': '3600' }, {}])('a 429 with the headers %j ends the run at once', async (headers) => {
-    const limiter = intercept(isMessage, (response) => response.set(headers).sendStatus(429));
-    const findings = await probeDummy([HTTP_ONLY, limiter], { only: ['send.'] });
-    expect(findings.diagnoses).toEqual([expect.stringContaining('429')]);
-    expect(linesOf(findings, 'failed')).toEqual([]);
-  });
+  test.for([{ 'retry-after': '3600' }, {}])(
+    'a 429 with the headers %j that outlasts the time-out ends the run',
+    async (headers) => {
+      const limiter = intercept(isMessage, (response) => response.set(headers).sendStatus(429));
+      const findings = await probeDummy([HTTP_ONLY, limiter], { only: ['send.'], timeoutMs: 1500 });
+      expect(findings.diagnoses).toEqual([expect.stringContaining('429')]);
+      expect(linesOf(findings, 'failed')).toEqual([]);
+    },
+  );
 
   test('an agent that is slow is not at fault, and a time-out is errored', async () => {
     const [slow, only] = [[{ config: { answerMs: 1500 } }], ['send.answers', 'stream.closes-when-task-finishes']];

@@ -18,7 +18,7 @@ function platform({ binding, base, card, identify, refusal = 401 }): Modifier[] 
   const front: Modifier = {
     config: { bindings: [binding] },
     card: ({ supportedInterfaces }) =>
-      supportedInterfaces.forEach((face) => (face.url = face.url.replace(inner, base))),
+      supportedInterfaces.forEach((iface) => (iface.url = iface.url.replace(inner, base))),
     http: (request, response, next) => {
       request.headers.caller = identify(request);
       if (!request.headers.caller) return response.status(refusal).json({ message: 'Not authenticated.' });

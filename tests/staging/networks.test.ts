@@ -34,7 +34,7 @@ describe.concurrent('the proxy variables', () => {
   const renamed = (url: string) => url.replace('127.0.0.1', 'agent.invalid');
   const behindName: Modifier = {
     config: { tls: server },
-    card: ({ supportedInterfaces }) => supportedInterfaces.forEach((face) => (face.url = renamed(face.url))),
+    card: ({ supportedInterfaces }) => supportedInterfaces.forEach((iface) => (iface.url = renamed(iface.url))),
   };
   const args = ['--only', 'send.answers', '--ca-cert', ca.file];
 
@@ -50,7 +50,7 @@ describe.concurrent('the proxy variables', () => {
     const [{ url, tunnels }, dummy] = await Promise.all([proxy(context), dummyFor(context, [behindName])]);
     const { report } = await runCli(context, renamed(dummy.url), args, variables(url));
     expectAllPassed(report, ['send.answers']);
-    expect(new Set(tunnels)).toEqual(new Set(report.interfaces.map((face) => new URL(face.url).host)));
+    expect(new Set(tunnels)).toEqual(new Set(report.interfaces.map((iface) => new URL(iface.url).host)));
   });
 
   test('HTTP_PROXY gets plain requests and no tunnel', async (context) => {
@@ -74,7 +74,7 @@ describe.concurrent('the proxy variables', () => {
   test('NO_PROXY holds for gRPC as for HTTP', async (context) => {
     // This spelling of loopback is not taken for it, so only NO_PROXY keeps calls off the proxy.
     const mapped = (url: string) => url.replace('127.0.0.1', '[::ffff:7f00:1]');
-    const agent = { card: (card) => card.supportedInterfaces.forEach((face) => (face.url = mapped(face.url))) };
+    const agent = { card: (card) => card.supportedInterfaces.forEach((iface) => (iface.url = mapped(iface.url))) };
     const [{ url, tunnels, requests }, dummy] = await Promise.all([proxy(context), dummyFor(context, [agent])]);
     const env = { HTTP_PROXY: url, NO_PROXY: 'other.invalid, ::FFFF:7f00:0/104' };
     expectAllPassed((await runCli(context, mapped(dummy.url), args, env)).report, ['send.answers']);

@@ -17,6 +17,8 @@ const SETTINGS: Omit<ProbeSettings, 'sutUrl'> = {
   promptWorking: PROMPTS.working,
   promptInputRequired: PROMPTS.inputRequired,
   promptMessage: PROMPTS.message,
+  promptFailing: PROMPTS.failing,
+  promptAuthRequired: PROMPTS.authRequired,
   requireBindings: [],
   catalog: 'langflow',
   timeoutMs: 20_000,
