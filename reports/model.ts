@@ -47,6 +47,10 @@ const checkResult = z.object({
   section: z.string(),
   status: z.enum(STATUSES),
   impact: impact.optional(),
+  impact_assumed: z
+    .boolean()
+    .optional()
+    .describe("The check is the user's own and names no impact, so --min-impact never lets it pass."),
   detail: z.string().optional().describe('What was seen. For "untested", the setting that would test it.'),
   rule: z.string().optional().describe('What must hold, in one sentence.'),
   spec_url: z.string().optional(),

@@ -24,7 +24,9 @@ export function countsAgainst({ status }: CheckResult, failOn: Policy['failOn'])
 }
 
 export function isBelow(result: CheckResult, minImpact: Impact | undefined): boolean {
-  return minImpact !== undefined && isBroken(result) && rankOf(result.impact) > rankOf(minImpact);
+  return (
+    minImpact !== undefined && isBroken(result) && !result.impact_assumed && rankOf(result.impact) > rankOf(minImpact)
+  );
 }
 
 export function failsRun(result: CheckResult, rules: Pick<Report, 'fail_on' | 'min_impact'>): boolean {

@@ -2,6 +2,7 @@ import type { Check } from '../../probes/checks/check.ts';
 import { specUrl } from '../../probes/checks/spec-links.ts';
 import { closureOf } from '../../probes/checks/plan.ts';
 import { VERSIONS } from '../../probes/settings.ts';
+import { symptomOf } from '../../specs/findings/advice.ts';
 import { checks } from '../../specs/index.ts';
 import { checksMatching } from '../run/filter.ts';
 
@@ -18,6 +19,7 @@ export const bindingsOf = ({ kinds }: Check): string => [...new Set(kinds.map(({
 
 export function explain(pattern: string): void {
   const explanations = checksMatching(checks, [pattern]).map((check) => {
+    const symptom = symptomOf(check);
     const parts = closureOf(check);
     const conditions = new Set(parts.flatMap(({ when = [] }) => when.map(({ otherwise }) => otherwise)));
     const messages = parts.reduce((sum, part) => sum + (part.messages ?? 0), 0);
@@ -29,6 +31,12 @@ export function explain(pattern: string): void {
         const { level, section } = check[version] ?? {};
         return [`A2A ${version}`, section ? `${level ?? ''} §${section}  ${specUrl(version, section)}` : 'skipped'];
       }),
+      ...(symptom
+        ? [
+            ['impact', `${symptom.impact}: ${symptom.title}.`],
+            ['fix', symptom.fix],
+          ]
+        : []),
       ['runs', bindingsOf(check) ? `on each of ${bindingsOf(check)}` : 'once'],
       ['messages', `${cost}${messages > 0 || mayUseMore ? ', shared with other checks' : ''}`],
       ...[...conditions].map((otherwise) => ['not when', otherwise]),

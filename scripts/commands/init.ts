@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { inheritedOnly, inheritedReason } from '../../reports/baseline-changes.ts';
 import { updateBaselineFile } from '../../reports/baseline-update.ts';
@@ -120,9 +120,12 @@ class Setup {
     updateBaselineFile(file, [report], inheritedReason([report]), { inherited: true });
     say(`Wrote ${BASELINE_FILE}, which accepts the ${count} inherited from the SDK.`);
 
-    const isAsWritten = readFileSync(this.#file, 'utf8') === targetsFileFor(this.#draft).text;
-    if (isAsWritten) writeAtomically(this.#file, targetsFileFor(this.#draft, true).text);
-    else say(`To use it, add "baseline: ${BASELINE_FILE}" to the target ${this.#name}.`);
+    const text = readFileSync(this.#file, 'utf8');
+    const line = `baseline: ${BASELINE_FILE}`;
+    const hasOnePlace = readContext(this.#input).file?.entries.size === 1 && text.split('baseline:').length === 2;
+    if (hasOnePlace && text.includes(`# ${line}`))
+      writeAtomically(realpathSync(this.#file), text.replace(`# ${line}`, line));
+    else say(`To use it, add "${line}" to the target ${this.#name}.`);
   }
 
   async ciFile(variables: string[]): Promise<void> {

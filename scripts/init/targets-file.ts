@@ -81,7 +81,7 @@ function promptLines({ examples }: Card, given: Given[]): string[] {
   });
 }
 
-export function targetsFileFor({ url, card, givens, obstacles }: Draft, hasBaseline = false): TargetsFileText {
+export function targetsFileFor({ url, card, givens, obstacles }: Draft): TargetsFileText {
   const { hostname, search } = new URL(url);
   const name = isLoopback(hostname) ? 'local' : 'staging';
   const given = FILE_KEYS.flatMap((key) => strongest(givens, key) ?? []);
@@ -105,13 +105,7 @@ export function targetsFileFor({ url, card, givens, obstacles }: Draft, hasBasel
       '#',
       ...promptLines(card, given),
     ],
-    [
-      ...offer('max_messages', '100'),
-      ...offer('min_impact', 'interop'),
-      ...(hasBaseline
-        ? [comment(SETTINGS.baseline.help), `baseline: ${BASELINE_FILE}`]
-        : offer('baseline', BASELINE_FILE)),
-    ],
+    [...offer('max_messages', '100'), ...offer('min_impact', 'interop'), ...offer('baseline', BASELINE_FILE)],
   ].filter(({ length }) => length > 0);
   const text = `${comment(`The agents that a2a-probe probes. Written from the card of ${clip(`${card.name} ${card.version}`, 80)}.`)}
 # "a2a-probe --help" lists every setting: the flag --max-messages is the key max_messages.

@@ -7,6 +7,7 @@ import type { RunOptions } from '../../probes/run.ts';
 import { ArtifactWriter } from '../../reports/artifacts.ts';
 import { SCOPE, type CheckResult, type Findings, type Report } from '../../reports/model.ts';
 import { judge } from '../../reports/verdict.ts';
+import { withFindings } from '../../specs/findings/index.ts';
 import { LaunchError } from '../launch.ts';
 import { PACKAGE_ROOT, TOOL_NAME, TOOL_VERSION } from '../package.ts';
 import { currentCommit } from './commit.ts';
@@ -37,7 +38,7 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
   const artifacts = new ArtifactWriter(target.outputDir);
   if (!target.skipRepoSync) artifacts.write('repo-health.log', healthOfInstall());
 
-  const findings = await probeAt(sutUrl, prepared, { redactor, artifacts }, observers);
+  const probed = await probeAt(sutUrl, prepared, { redactor, artifacts }, observers);
   const draft = {
     schema_version: 1,
     scope: SCOPE,
@@ -50,8 +51,8 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
     started_at: startedAt.toISOString(),
     duration_ms: Math.max(0, Date.now() - startedAt.getTime()),
     settings: redactor.deep(target.shown),
-    ...findings,
-    checks: findings.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor)),
+    ...probed,
+    ...withFindings(probed.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor))),
   } as const;
   const report = judge(draft, { failOn: target.failOn, minImpact: target.minImpact, baseline });
   observers.onVerdict?.(report);

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { chromium } from '@playwright/test';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { renderHtml } from '../../reports/html/page.ts';
-import { hostileReport, mixedReport, saved } from './samples.ts';
+import { explainedReport, failure, hostileReport, mixedReport, saved } from './samples.ts';
 
 const executablePath = (process.env.PATH ?? '')
   .split(delimiter)
@@ -51,6 +51,30 @@ describe.runIf(executablePath ?? process.env.CI)('report.html in Chromium', () =
     await page.waitForSelector('#result-2[open] > summary:focus');
     await page.locator('#result-2 .exchange > summary').press('Enter');
     expect(await page.innerText('#result-2')).toMatch(/took 35 ms[^]*\+30 ms[^]*7f3c/);
+  });
+
+  test('opens a leak, folds what matters less, and draws a lane for each observer', async () => {
+    const timeline = [
+      { at_ms: 100, observer: 'GetTask', saw: 'working' },
+      { at_ms: 150, observer: 'subscriber', saw: 'canceled' },
+      { at_ms: 400, observer: 'GetTask', saw: 'completed' },
+    ];
+    const report = explainedReport([failure(), failure({ name: 'isolation.hides-running-task', timeline })]);
+    const { page, troubles } = await open(report, { viewport: { width: 360, height: 700 } });
+    expect(await page.innerText('#verdict')).toContain('2 things to fix: 1 security, 1 strictness');
+    expect(await page.locator('.finding[open] h3').allInnerTexts()).toEqual([
+      "One user can reach another user's tasks",
+    ]);
+
+    await page.click('#result-1 > summary');
+    const leftOf = async (text) => (await page.locator('.lanes span', { hasText: text }).boundingBox()).x;
+    expect(await page.locator('.lanes thead th').allInnerTexts()).toEqual(['Time', 'GetTask', 'subscriber']);
+    expect(await leftOf('canceled')).toBeGreaterThan((await leftOf('working')) + 60);
+    expect(Math.abs((await leftOf('completed')) - (await leftOf('working')))).toBeLessThan(20);
+
+    await page.click('a[href="#result-0"]');
+    await page.waitForSelector('#result-0[open] .command');
+    expect([await page.evaluate('document.documentElement.scrollWidth'), troubles]).toEqual([360, []]);
   });
 
   test('shows hostile text as text, within the width of a phone', async () => {

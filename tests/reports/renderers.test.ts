@@ -122,7 +122,9 @@ describe('terminal', () => {
 
   test('keeps hostile text inert', () => {
     forHostileText((text) => {
-      const lines = renderTerminal(hostileReport(text)).split('\n');
+      const lines = [false, true].flatMap((isVerbose) =>
+        renderTerminal(hostileReport(text), { isVerbose }).split('\n'),
+      );
       expect(lines.filter((line) => ACTIVE_IN_A_LOG.test(line))).toEqual([]);
     });
   });

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { SCOPE, type CheckResult, type Report } from '../../reports/model.ts';
+import { withFindings } from '../../specs/findings/index.ts';
 import { judge, type Policy } from '../../reports/verdict.ts';
 
 const STARTED_AT = new Date().toISOString();
@@ -69,6 +70,12 @@ export function reportOf(checks: CheckResult[], fields: Partial<Report> = {}, po
   );
 }
 
+/** A report as a run writes it, with impacts and findings. */
+export function explainedReport(checks: CheckResult[], policy: Partial<Policy> = {}, records = []) {
+  const explained = withFindings(checks, records);
+  return reportOf(explained.checks, { findings: explained.findings }, policy);
+}
+
 /** One result of each kind that a renderer tells apart. */
 export function mixedReport(policy: Partial<Policy> = {}) {
   const checks = [
@@ -97,7 +104,12 @@ export function hostileReport(text: string) {
     error: text,
   };
   const keys = ['name', 'section', 'detail', 'rule', 'spec_url', 'sent', 'expected', 'actual', 'curl', 'rerun'];
-  const fields = { ...Object.fromEntries(keys.map((key) => [key, text])), ...where, exchanges: [exchange] };
+  const fields = {
+    ...Object.fromEntries(keys.map((key) => [key, text])),
+    ...where,
+    exchanges: [exchange],
+    timeline: [{ at_ms: 1, observer: text, saw: text }],
+  };
   const statuses = ['passed', 'failed', 'failed', 'warned', 'skipped', 'untested', 'errored'] as const;
   const checks = statuses.map((status) => result(status, fields));
   return reportOf([...checks, result('failed', { ...fields, accepted: { reason: text } })], {
@@ -105,6 +117,16 @@ export function hostileReport(text: string) {
     repo_commit: text,
     target: text,
     diagnoses: [text],
+    findings: [
+      {
+        title: text,
+        impact: 'interop',
+        harm: text,
+        fix: text,
+        inherited_from: text,
+        checks: [{ name: text, ...where }],
+      },
+    ],
     filter: { only: [text], bindings: [text] },
     tool: { name: text, version: text },
     spec_editions: headers,

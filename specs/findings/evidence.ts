@@ -1,0 +1,49 @@
+// What a result's words show about its cause. They are read from the report's own keys, so any runner's results will do.
+import type { CheckResult } from '../../reports/model.ts';
+
+/** An error that the agent answered with. */
+export interface ErrorSeen {
+  /** Its name, or else its status. */
+  label: string;
+  /** The agent's own words, without what differs from call to call. */
+  text: string;
+  /** It is no error of the protocol, or says only that the server broke. */
+  isCrash: boolean;
+}
+
+const QUOTED = /"(?:[^"\\]|\\.)*(?:"|$)/g;
+const ERROR = /^(?:([A-Z]\w+) \(|status (\w+)( with)?)/;
+const WORDS_COMPARED = 36;
+
+function errorIn(answer: string): ErrorSeen | undefined {
+  const [, name, status, isUnreadable] = ERROR.exec(answer) ?? [];
+  const label = name ?? (status && `status ${status}`);
+  if (!label) return undefined;
+  const said = answer.match(QUOTED)?.at(-1) ?? '';
+  const text = said.replace(/[\w-]*\d[\w-]*/g, '#').slice(0, WORDS_COMPARED);
+  return { label, text, isCrash: Boolean(isUnreadable) || /^(Internal|status (500|INTERNAL|UNKNOWN))$/.test(label) };
+}
+
+/** What came in each case that a result spells out. The agent's own words may hold anything, so they part nothing. */
+function answersOf({ actual = '' }: CheckResult): string[] {
+  const masked = actual.replace(QUOTED, (quoted) => '"'.repeat(quoted.length));
+  const starts = masked.includes('. Also ') ? [...masked.matchAll(/(?:\. Also |; )[^;]*?[:,] got /g)] : [];
+  const bounds = [0, ...starts.flatMap(({ index, 0: lead }) => [index, index + lead.length]), actual.length];
+  return bounds.flatMap((start, index) => (index % 2 === 0 ? actual.slice(start, bounds[index + 1]) : []));
+}
+
+/** The errors that came, if one came in every case. */
+export function errorsOf(result: CheckResult): ErrorSeen[] {
+  const errors = answersOf(result).map(errorIn);
+  return errors.every((error) => error !== undefined) ? errors : [];
+}
+
+/** The error that was due, if the result is about one. */
+export const errorDueIn = ({ expected = '' }: CheckResult): string | undefined =>
+  /^([A-Z]\w+) \(/.exec(expected)?.[1] ?? (/^(an error|a refusal)$/.test(expected) ? 'an error' : undefined);
+
+/** The fields on the wire that its cases name, such as Task.status.timestamp. */
+export const fieldsOf = ({ cases = [] }: CheckResult): string[] =>
+  [...new Set(cases.flatMap((name) => /: ([A-Z]\w+(?:\.\w+)+)$/.exec(name)?.[1] ?? []))].sort();
+
+export const operationOf = ({ exchanges }: CheckResult): string | undefined => exchanges?.[0]?.operation;

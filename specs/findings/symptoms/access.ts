@@ -1,0 +1,110 @@
+import type { Symptom } from '../symptom.ts';
+
+const NO_AUTHENTICATION = ['auth.refuses-*'];
+const OPEN_TASKS = ['isolation.hides-finished-task', 'isolation.hides-running-task', 'isolation.hides-waiting-task'];
+
+export const ACCESS: Symptom[] = [
+  {
+    checks: ['auth.refuses-*-with-missing-credential', 'auth.refuses-*-with-wrong-credential'],
+    impact: 'security',
+    title: 'A caller without a valid credential is let in',
+    harm: 'Every user: whoever reaches the URL can use the agent, at your cost, or read its tasks.',
+    fix: 'Verify the credential in front of every A2A route and on gRPC, before the request is read, and answer 401.',
+    warned: {
+      impact: 'interop',
+      title: 'A bad credential is refused, but not with 401',
+      harm: 'A client whose token has expired: it does not know to get a new one.',
+      fix: 'Answer 401 with WWW-Authenticate, or UNAUTHENTICATED on gRPC, where the check of the credential now throws.',
+    },
+  },
+  {
+    checks: ['extended-card.needs-credential'],
+    impact: 'security',
+    title: 'Anyone can read the extended card',
+    harm: 'You: the skills and details that you keep for known callers are public.',
+    fix: 'Authenticate GetExtendedAgentCard like every other operation, even if the rest of the agent is open.',
+    follows: NO_AUTHENTICATION,
+  },
+  {
+    checks: ['auth.requirement-is-declared'],
+    impact: 'interop',
+    title: 'The agent wants a credential that its card does not ask for',
+    harm: 'A client that sets itself up from the card: it sends no credential, and is refused.',
+    fix: 'Add the scheme to securitySchemes, and name it in the top-level securityRequirements ("security" in 0.3).',
+  },
+  {
+    checks: ['auth.challenges-anonymous-caller'],
+    impact: 'strictness',
+    title: 'A 401 does not say which scheme to use',
+    harm: 'Hardly anyone: A2A clients take the scheme from the card.',
+    fix: 'Send a WWW-Authenticate header with each 401, such as "WWW-Authenticate: Bearer".',
+  },
+  {
+    checks: [...OPEN_TASKS, 'isolation.hides-tasks-from-listing'],
+    impact: 'security',
+    title: "One user can reach another user's tasks",
+    harm: 'Every user: someone else with a credential can read, continue or cancel their work.',
+    fix: 'Store the authenticated user with each task, and check it on every operation: get, list, send, subscribe and cancel.',
+    follows: NO_AUTHENTICATION,
+  },
+  {
+    checks: ['isolation.hides-push-configs-*'],
+    impact: 'security',
+    title: "One user can reach another user's push configs",
+    harm: "Every user: someone else can read their webhook's credentials, remove it, or have their results sent elsewhere.",
+    fix: 'Check that the caller owns the task before each push-config operation, and before storing a config from a message.',
+    follows: OPEN_TASKS,
+  },
+  {
+    checks: ['isolation.keeps-message-ids-apart'],
+    impact: 'security',
+    title: "A repeated messageId returns another user's task",
+    harm: 'Every user: whoever knows or guesses the id of a message gets its result.',
+    fix: 'Key the cache of duplicate messages by user and messageId together.',
+    follows: ['isolation.hides-finished-task'],
+  },
+  {
+    checks: ['isolation.refuses-as-for-unknown-task'],
+    impact: 'security',
+    title: "A refusal reveals that another user's task exists",
+    harm: 'Every user: someone else can tell which ids are real, though not what they hold.',
+    fix: "Check the owner first, and answer for someone else's task exactly as for an unknown id: same error, same text.",
+    follows: ['isolation.hides-*', '*.rejects-unknown-task', 'subscribe.refuses-unknown-task'],
+  },
+  {
+    checks: ['tenant.keeps-tasks-apart'],
+    impact: 'security',
+    title: "A request for one tenant reaches another tenant's tasks",
+    harm: 'Every tenant that shares the deployment.',
+    fix: 'Make the tenant part of the key in the task store, and refuse a tenant that the card does not declare.',
+  },
+  {
+    checks: ['catalog.refuses-anonymous-caller', 'catalog.hides-entries-from-second-user'],
+    impact: 'security',
+    title: "The catalog shows a user's agents to others",
+    harm: 'Every owner of an agent: others learn its name, description and URL.',
+    fix: "Authenticate the catalog's route, and filter its query by the caller.",
+  },
+  {
+    checks: ['catalog.lists-only-published-agents', 'catalog.unpublishing-removes-entry'],
+    impact: 'interop',
+    title: 'The catalog disagrees with what is published',
+    harm: 'Clients miss an agent, or find one that its owner has withdrawn.',
+    fix: 'List and serve cards from one condition, that the flow is an agent with A2A enabled, and do not cache it.',
+    vary: ({ name }) => name === 'catalog.unpublishing-removes-entry' && { impact: 'security' },
+  },
+  {
+    checks: ['catalog.row-has-four-keys'],
+    impact: 'interop',
+    title: 'A row of the catalog has the wrong keys',
+    harm: 'A client that reads the catalog, and the owner if a further key holds something private.',
+    fix: 'Build each row from id, name, description and cardUrl, and not from the stored flow as a whole.',
+  },
+  {
+    checks: ['catalog.card-url-serves-the-card'],
+    impact: 'interop',
+    title: "A row's cardUrl does not lead to its card",
+    harm: 'A client that finds an agent in the catalog: it cannot call it.',
+    fix: "Build cardUrl from the server's public URL and the entry's own id.",
+  },
+];

@@ -1,0 +1,76 @@
+import { ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
+
+export const PUSH: Symptom[] = [
+  {
+    checks: [
+      'push.creates-config',
+      'push.gets-config',
+      'push.lists-*',
+      'push.pages-hold-every-config',
+      'push.agrees-across-bindings',
+    ],
+    impact: 'interop',
+    title: 'A push config is refused, or not given back as it was made',
+    harm: 'A client that sets up a webhook: it cannot, or cannot find it again.',
+    fix: 'Keep every config whole, by task and id, in one store for all bindings, whether it came alone or in a message.',
+    follows: ['push.assigns-config-id'],
+  },
+  {
+    checks: ['push.assigns-config-id', 'push.keeps-configs-of-tasks-apart'],
+    impact: 'interop',
+    title: 'One push config replaces another',
+    harm: 'A client with several webhooks: the earlier one falls silent.',
+    fix: 'Generate an id for each config that has none, and key the store by task id and config id together.',
+  },
+  {
+    checks: ['push.deletes-config', 'push.delete-is-idempotent', 'webhook.is-silent-after-delete'],
+    impact: 'interop',
+    title: 'Deleting a push config does not do just that',
+    harm: 'A client that withdraws a webhook: results still go to it, or its other webhooks stop.',
+    fix: 'Delete by task id and config id, succeed if it is gone already, and read the configs anew for each notification.',
+  },
+  {
+    checks: ['push.rejects-incomplete-config'],
+    impact: 'strictness',
+    wrongError: 'strictness',
+    title: 'A push config without a required field is stored',
+    harm: ONLY_WRONG_CLIENTS,
+    fix: 'Require a url, and a scheme in any authentication, and refuse as InvalidParams.',
+  },
+  {
+    checks: ['push.rejects-unknown-config', 'push.rejects-unknown-task'],
+    impact: 'interop',
+    wrongError: 'strictness',
+    title: 'Push operations succeed on what does not exist',
+    harm: 'A client whose task has expired: it waits for a webhook that never comes.',
+    fix: 'Look the task and the config up first, and answer TaskNotFoundError if either is missing.',
+  },
+  {
+    checks: ['webhook.is-delivered', 'webhook.is-delivered-*', 'webhook.follows-config-*'],
+    impact: 'interop',
+    title: 'A webhook is not told what became of its task',
+    harm: 'A client that waits for a notification: it never gets the result.',
+    fix: "On every status, canceled and waiting ones too, notify all of the task's configs, however they were made.",
+    follows: ['push.creates-config', 'push.assigns-config-id', 'push.lists-*', 'push.deletes-config'],
+  },
+  {
+    checks: ['webhook.body-is-a-stream-response'],
+    impact: 'interop',
+    title: 'A notification is malformed, or untrue of its task',
+    harm: 'A client with a webhook: it cannot read the notification, or believes the wrong outcome.',
+    fix: 'POST one StreamResponse as JSON, with exactly one of task, message, statusUpdate and artifactUpdate.',
+    follows: [
+      'wire.results-are-valid',
+      'wire.fields-are-camel-case',
+      'wire.enums-are-spelt-right',
+      'wire.timestamps-*',
+    ],
+  },
+  {
+    checks: ['webhook.carries-credentials'],
+    impact: 'interop',
+    title: "A notification lacks its config's credentials",
+    harm: 'A client whose webhook checks them, as it should: it rejects every notification.',
+    fix: 'Send "Authorization: <scheme> <credentials>" from the authentication of the config that is being notified.',
+  },
+];
