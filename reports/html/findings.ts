@@ -56,7 +56,8 @@ ${exchanges.length > 0 && markup`<h4>Exchanges</h4>${timedExchanges(exchanges)}`
 /** What matters is open, and the rest is a click away. */
 function finding(cause: Cause, report: Report, isOpen: boolean): Markup {
   const { title, impact, harm, fix, inherited_from: sdk, results } = cause;
-  const [first] = results;
+  const [first, ...others] = results;
+  const further = others.map((result) => evidence(result, report));
   const facts = Object.entries({
     'who is hurt': harm,
     evidence: clip(observationOf(first), 400),
@@ -67,7 +68,8 @@ function finding(cause: Cause, report: Report, isOpen: boolean): Markup {
 <summary class="title">${impact && markup`<span class="impact ${impact}">${impact}</span>`}<h3>${title}</h3>
 ${sdk && markup`<span class="origin">inherited from ${sdk}</span>`}</summary>
 <dl class="padded">${facts.map(fact)}</dl>
-${results.map((result) => evidence(result, report))}
+${evidence(first, report)}
+${others.length > 1 ? markup`<details class="evidence"><summary class="muted">${others.length} more results of this cause</summary><div class="further">${further}</div></details>` : further}
 </details>`;
 }
 
@@ -90,8 +92,10 @@ function section(heading: string, items: Content[]): Content {
 /** Everything that asks for the reader's attention, the most urgent first. */
 export function findings(report: Report): Content {
   const { toFix, lost, diagnoses, notRun, errored, noted, accepted, acceptedGaps, untested } = digest(report);
-  const isUrgent = (cause: Cause) => cause === toFix[0] || (toFix.includes(cause) && cause.impact !== 'strictness');
-  const rules = (all: Cause[]) => all.map((cause) => finding(cause, report, isUrgent(cause)));
+  const isUrgent = ({ impact, inherited_from: sdk }: Cause) =>
+    impact === 'security' || (impact !== 'strictness' && !sdk);
+  const rules = (all: Cause[]) =>
+    all.map((cause) => finding(cause, report, cause === toFix[0] || (toFix.includes(cause) && isUrgent(cause))));
   const causes = (groups: Group[]) =>
     groups.length > 0 ? [markup`<div class="card">${groups.map((group) => sharedCause(group, report))}</div>`] : [];
   const diagnosed = markup`<div class="card finding errored padded">${diagnoses.map((each) => markup`<p>${each}</p>`)}

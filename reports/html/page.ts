@@ -30,7 +30,9 @@ function headlineOf(report: Report): string {
     return accepted.length > 0 ? 'Nothing failed beyond the baseline' : 'No check failed';
   }
   const impacts = impactsOf(toFix);
-  if (toFix.length > 0) return `${counted(toFix.length, 'thing')} to fix${impacts && `: ${impacts}`}`;
+  const inherited = toFix.filter(({ inherited_from: sdk }) => sdk).length;
+  const whose = inherited > 0 ? `. ${inherited === toFix.length ? 'All' : inherited} inherited` : '';
+  if (toFix.length > 0) return `${counted(toFix.length, 'thing')} to fix${impacts && `: ${impacts}`}${whose}`;
   return report.lost ? 'Checks that passed before are no longer judged' : 'Untested checks fail this run';
 }
 

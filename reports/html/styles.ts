@@ -75,6 +75,7 @@ details.finding { margin-bottom: 0.5rem; }
 .requirement { color: var(--muted); font-size: 0.85rem; }
 .evidence:not(:first-child) { border-top: 1px solid var(--line); }
 .evidence > summary { display: flex; gap: 0 0.75rem; align-items: baseline; padding: 0.45rem 1rem 0.45rem 2.1rem; font-size: 0.93rem; }
+.further { margin-left: 1.1rem; }
 .evidence > summary > .badge { margin-left: auto; }
 .evidence > summary > b { flex: 0 0 7.5rem; }
 .evidence > summary:hover > :is(b, code) { color: var(--link); }
@@ -97,7 +98,7 @@ dd button { flex: none; min-width: 4.5rem; font-size: 0.8rem; }
 
 .lanes { overflow-x: auto; border: 1px solid var(--line); border-radius: 8px; }
 .lanes table { font-size: 0.8rem; }
-.lanes :is(th, td) { position: static; width: auto; min-width: 8rem; padding: 0.15rem 0.4rem; border: 0; text-align: center; }
+.lanes :is(th, td) { position: static; width: auto; min-width: 7rem; padding: 0.15rem 0.4rem; border: 0; text-align: center; vertical-align: middle; overflow-wrap: normal; }
 .lanes thead th { padding-block: 0.4rem; border-radius: 0; background: var(--sunken); }
 .lanes tr > :first-child { position: sticky; left: 0; width: 4.5rem; min-width: 4.5rem; background: var(--sunken); color: var(--muted); font-weight: 400; text-align: right; white-space: nowrap; }
 .lanes td { background: linear-gradient(var(--line), var(--line)) center / 2px 100% no-repeat; }

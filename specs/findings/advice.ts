@@ -1,7 +1,7 @@
 import { rankOf, type Impact } from '../../reports/impact.ts';
 import type { CheckResult } from '../../reports/model.ts';
 import { areaOf, matches } from '../../reports/patterns.ts';
-import { errorDueIn, errorsOf, operationOf } from './evidence.ts';
+import { errorDueIn, errorsOf, isForeignError, operationOf, SILENCE } from './evidence.ts';
 import type { Advice, Symptom } from './symptom.ts';
 import { ACCESS } from './symptoms/access.ts';
 import { CARD } from './symptoms/card.ts';
@@ -12,7 +12,7 @@ import { TASKS } from './symptoms/tasks.ts';
 import { WIRE } from './symptoms/wire.ts';
 
 /** Among findings of one impact, those that come first here stop more clients. */
-export const SYMPTOMS = [...ACCESS, ...WIRE, ...MESSAGES, ...STREAMS, ...TASKS, ...PUSH, ...CARD];
+export const SYMPTOMS = [...ACCESS, ...CARD, ...WIRE, ...MESSAGES, ...STREAMS, ...TASKS, ...PUSH];
 
 export const namesAny = (patterns: string[], check: { name: string }): boolean =>
   patterns.some((pattern) => matches(pattern, check));
@@ -44,7 +44,7 @@ const missingMethod = (operation: string): Advice => ({
 const OF_BAD_REQUESTS =
   /^(InvalidParams|InvalidRequest|ParseError|MethodNotFound|ContentType|Version|Extension|an error)/;
 
-export function crashAdvice(impact: Impact): Advice {
+function crashAdvice(impact: Impact): Advice {
   return {
     impact,
     title: "Refusals come as server errors, or not in the protocol's form",
@@ -56,12 +56,20 @@ export function crashAdvice(impact: Impact): Advice {
   };
 }
 
+const SILENT_REFUSAL = {
+  title: 'A refused stream ends without its error',
+  harm: 'A client that streams: it takes the refusal for an empty answer.',
+  fix: 'Refuse before the stream begins, or send the error as its first event.',
+};
+
 function wrongErrorAdvice(symptom: Symptom, due: string, result: CheckResult): Advice | undefined {
   const errors = errorsOf(result);
   const [error] = errors;
   if (!error || !symptom.wrongError) return undefined;
   if (errors.every(({ isCrash }) => isCrash))
     return crashAdvice(OF_BAD_REQUESTS.test(due) ? symptom.wrongError : 'interop');
+  if (errors.every(({ label }) => label === SILENCE))
+    return { ...SILENT_REFUSAL, impact: OF_BAD_REQUESTS.test(due) ? symptom.wrongError : 'interop' };
   const isHarmless = symptom.wrongError === 'strictness';
   return {
     impact: symptom.wrongError,
@@ -88,6 +96,7 @@ export function adviceFor(result: CheckResult): Advice {
   if (!symptom) return ownCheck(result);
   const operation = missingMethodOf(result);
   if (operation && rankOf(symptom.impact) > 0) return missingMethod(operation);
+  if (isForeignError(result)) return crashAdvice(symptom.impact);
   const due = errorDueIn(result);
   const { impact, title, harm, fix } = {
     ...symptom,

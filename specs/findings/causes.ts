@@ -2,24 +2,34 @@
 import { groupBy, type Group } from '../../reports/digest.ts';
 import type { CheckResult } from '../../reports/model.ts';
 import { adviceFor, missingMethodOf, namesAny, symptomOf } from './advice.ts';
-import { errorDueIn, errorsOf, fieldsOf } from './evidence.ts';
+import { errorDueIn, errorsOf, fieldsOf, isForeignError, operationOf, SILENCE } from './evidence.ts';
 
 /** An agent's words say enough to tell one cause from another from this length on. */
 const TELLING_LENGTH = 24;
+const CRASH = 'refusals come as crashes';
+
+const ruleOf = (result: CheckResult): string => symptomOf(result)?.title ?? result.name;
 
 /** Marks that only one cause leaves. Results that share one have the same cause, whatever their checks. */
 function marksOf(result: CheckResult): string[] {
   const operation = missingMethodOf(result);
   if (operation) return [`no method ${operation}`];
+  if (isForeignError(result)) return [CRASH];
+  const fields = fieldsOf(result);
   const errors = errorsOf(result);
   const [first] = errors;
-  const fields = fieldsOf(result);
-  const isCrash = first !== undefined && errors.every((error) => error.isCrash);
-  const isOneText = first !== undefined && errors.every(({ text }) => text === first.text);
+  if (!first) return fields.length > 0 ? [`fields ${fields.join()}`] : [];
+
+  const isRefusalDue = errorDueIn(result) !== undefined || result.name.startsWith('wire.');
+  const isCrash = errors.every((error) => error.isCrash);
+  const text = errors.every((error) => error.text === first.text) ? first.text : '';
   return [
-    ...(fields.length > 0 ? [`fields ${fields.join()}`] : []),
-    ...(isCrash && errorDueIn(result) ? ['refusals crash'] : []),
-    ...(isOneText && first.text.length >= (isCrash ? 1 : TELLING_LENGTH) ? [`error ${first.text}`] : []),
+    // Each binding words one error in its own way.
+    `error in ${ruleOf(result)}`,
+    ...(isCrash && isRefusalDue ? [CRASH] : []),
+    ...(isCrash && !isRefusalDue && text ? [`crash ${text}`] : []),
+    ...(first.label === SILENCE ? [SILENCE] : []),
+    ...(text.length >= TELLING_LENGTH ? [`${operationOf(result) ?? ''} ${text}`] : []),
   ];
 }
 
@@ -28,8 +38,10 @@ const isBeside = (one: CheckResult, other: CheckResult): boolean =>
   other.binding === null ||
   (one.binding === other.binding && one.protocol_version === other.protocol_version);
 
+/** A wrong result does not explain why a valid request is refused: only another refusal or a bad answer does. */
 export const followsFrom = (effect: CheckResult, cause: CheckResult): boolean =>
-  namesAny(symptomOf(effect)?.follows ?? [], cause);
+  namesAny(symptomOf(effect)?.follows ?? [], cause) &&
+  (!effect.expected?.startsWith('success') || errorsOf(cause).length > 0 || cause.name.startsWith('wire.'));
 
 function join(groups: Group[], areLinked: (one: Group, other: Group) => boolean): Group[] {
   return groups.reduce<Group[]>((joined, group) => {
@@ -45,7 +57,6 @@ export function byCause(results: CheckResult[]): Group[] {
     const own = new Set(one.flatMap((result) => marks.get(result) ?? []));
     return other.some((result) => marks.get(result)?.some((mark) => own.has(mark)));
   };
-  const ruleOf = (result: CheckResult): string => symptomOf(result)?.title ?? result.name;
   // A leak is a finding of its own, whatever error it came with.
   const isLeak = (result: CheckResult): boolean => adviceFor(result).impact === 'security';
   const marked = join(
@@ -70,9 +81,11 @@ export function byCause(results: CheckResult[]): Group[] {
         cause !== effect &&
         effect.every((result) => cause.some((other) => isBeside(result, other) && followsFrom(result, other))),
     );
-  const rootOf = (group: Group, seen: Group[] = []): Group => {
+  const rootOf = (group: Group, path: Group[] = []): number => {
+    // Rules that may each follow from the other make a circle, which is one cause.
+    if (path.includes(group)) return Math.min(...path.slice(path.indexOf(group)).map((one) => groups.indexOf(one)));
     const cause = causeOf(group);
-    return cause && !seen.includes(cause) ? rootOf(cause, [...seen, group]) : group;
+    return cause ? rootOf(cause, [...path, group]) : groups.indexOf(group);
   };
-  return groupBy(groups, (group) => groups.indexOf(rootOf(group))).map((linked) => linked.flat() as Group);
+  return groupBy(groups, (group) => rootOf(group)).map((linked) => linked.flat() as Group);
 }

@@ -13,14 +13,17 @@ export interface ErrorSeen {
 
 const QUOTED = /"(?:[^"\\]|\\.)*(?:"|$)/g;
 const ERROR = /^(?:([A-Z]\w+) \(|status (\w+)( with)?)/;
-const WORDS_COMPARED = 36;
+
+/** The label of a stream that ends with neither an event nor an error. */
+export const SILENCE = 'silence';
 
 function errorIn(answer: string): ErrorSeen | undefined {
+  if (answer.startsWith('a stream that closed with no event')) return { label: SILENCE, text: '', isCrash: false };
   const [, name, status, isUnreadable] = ERROR.exec(answer) ?? [];
   const label = name ?? (status && `status ${status}`);
   if (!label) return undefined;
   const said = answer.match(QUOTED)?.at(-1) ?? '';
-  const text = said.replace(/[\w-]*\d[\w-]*/g, '#').slice(0, WORDS_COMPARED);
+  const text = said.replace(/[\w-]*\d[\w-]*/g, '#');
   return { label, text, isCrash: Boolean(isUnreadable) || /^(Internal|status (500|INTERNAL|UNKNOWN))$/.test(label) };
 }
 
@@ -47,3 +50,9 @@ export const fieldsOf = ({ cases = [] }: CheckResult): string[] =>
   [...new Set(cases.flatMap((name) => /: ([A-Z]\w+(?:\.\w+)+)$/.exec(name)?.[1] ?? []))].sort();
 
 export const operationOf = ({ exchanges }: CheckResult): string | undefined => exchanges?.[0]?.operation;
+
+/** It is about a failed HTTP response that has nothing of JSON-RPC, as a web framework or a gateway writes them. */
+export function isForeignError({ name, exchanges = [] }: CheckResult): boolean {
+  const { status = '', body = '' } = exchanges[0]?.response ?? {};
+  return name === 'wire.responses-have-jsonrpc-envelope' && /^[45]\d\d$/.test(status) && !body.includes('"jsonrpc"');
+}

@@ -17,5 +17,13 @@ export interface Symptom extends Advice {
   follows?: string[];
 }
 
-/** Nobody is hurt today. */
+/** A task that has the wrong id or context disagrees with every view of it. */
+export const MISPLACED_TASK = [
+  '*.continues-waiting-task',
+  '*.gives-each-task-a-new-id',
+  '*.keeps-context',
+  '*.infers-context-from-task',
+  '*.never-replaces-client-context',
+];
+
 export const ONLY_WRONG_CLIENTS = 'Only a client that sends such a request: it does not learn of its mistake.';

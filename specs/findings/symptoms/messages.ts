@@ -1,4 +1,4 @@
-import { ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
+import { MISPLACED_TASK, ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
 
 const INVALID_MESSAGES = [
   '*.rejects-empty-message',
@@ -14,6 +14,7 @@ export const MESSAGES: Symptom[] = [
     title: 'A plain, well-formed message is refused',
     harm: 'Every client that sends a message this way.',
     fix: "Look up the evidence's error in the agent's log. If the agent wants a certain input, set CONFORMANCE_PROMPT to it.",
+    follows: ['wire.streams-are-server-sent-events'],
   },
   {
     checks: ['*.accepts-optional-fields', 'send.reads-null-as-unset'],
@@ -68,6 +69,7 @@ export const MESSAGES: Symptom[] = [
     title: 'A message to an unknown task is run',
     harm: 'A client whose task has expired: it goes on with an agent that has lost the conversation.',
     fix: 'When a message has a taskId, load that task first, and answer TaskNotFoundError if it is not there.',
+    follows: ['wire.streams-are-server-sent-events'],
   },
   {
     checks: ['send.rejects-finished-task', 'stream.rejects-finished-task', 'cancel.ends-task-for-good'],
@@ -134,6 +136,7 @@ export const MESSAGES: Symptom[] = [
     title: "A blocking send's answer lacks some of the output",
     harm: 'A client that sends and waits: it takes part of the result for all of it.',
     fix: 'Publish every artifact before the final status, and answer with the task as it is stored.',
+    follows: [...MISPLACED_TASK, 'get.returns-task'],
   },
   {
     checks: ['send.explains-required-authorization'],
@@ -148,6 +151,7 @@ export const MESSAGES: Symptom[] = [
     title: 'An answer that is a Message is not one Message alone',
     harm: 'A client that stops at the Message, as it should: it misses the rest, or waits for ever.',
     fix: 'Send one Message and close, or else open a Task and send the chunks as artifact updates.',
+    follows: ['stream.closes-when-task-finishes', 'stream.reports-the-outcome'],
   },
   {
     checks: ['send.message-has-no-task-behind-it'],

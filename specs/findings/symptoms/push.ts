@@ -1,4 +1,4 @@
-import { ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
+import { MISPLACED_TASK, ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
 
 export const PUSH: Symptom[] = [
   {
@@ -51,7 +51,7 @@ export const PUSH: Symptom[] = [
     title: 'A webhook is not told what became of its task',
     harm: 'A client that waits for a notification: it never gets the result.',
     fix: "On every status, canceled and waiting ones too, notify all of the task's configs, however they were made.",
-    follows: ['push.creates-config', 'push.assigns-config-id', 'push.lists-*', 'push.deletes-config'],
+    follows: ['push.creates-config', 'push.lists-*', 'push.deletes-config'],
   },
   {
     checks: ['webhook.body-is-a-stream-response'],
@@ -64,6 +64,7 @@ export const PUSH: Symptom[] = [
       'wire.fields-are-camel-case',
       'wire.enums-are-spelt-right',
       'wire.timestamps-*',
+      ...MISPLACED_TASK,
     ],
   },
   {

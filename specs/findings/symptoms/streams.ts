@@ -1,4 +1,4 @@
-import type { Symptom } from '../symptom.ts';
+import { MISPLACED_TASK, type Symptom } from '../symptom.ts';
 
 const STATE_IS_WRONG = ['get.finished-task-stays-finished', 'cancel.task-stays-canceled', 'send.task-comes-to-rest'];
 
@@ -13,6 +13,7 @@ export const STREAMS: Symptom[] = [
     title: 'A stream does not open with the Task',
     harm: 'A client that applies updates to the first event: it fails, or misses the output so far.',
     fix: 'Send the Task as it is stored as the first event, on a later turn and on a subscription too.',
+    follows: ['wire.streams-are-server-sent-events'],
   },
   {
     checks: ['*.reports-the-outcome', 'subscribe.follows-task-into-next-turn'],
@@ -20,7 +21,7 @@ export const STREAMS: Symptom[] = [
     title: 'A stream does not tell how its task came out',
     harm: 'A client that follows the stream: it waits for ever, or believes the wrong outcome.',
     fix: 'Publish every status, canceled and failed too, to all open streams of the task before closing them.',
-    follows: STATE_IS_WRONG,
+    follows: [...STATE_IS_WRONG, ...MISPLACED_TASK, 'wire.streams-are-server-sent-events', 'stream.answers'],
   },
   {
     checks: ['*.closes-when-task-finishes'],
@@ -36,7 +37,7 @@ export const STREAMS: Symptom[] = [
     title: 'The last event of a stream is not the one marked final',
     harm: 'A client of A2A 0.3: it stops too early, or takes the end for a lost connection.',
     fix: 'Set final to true on the status update that ends the stream, and on no other.',
-    follows: ['*.reports-the-outcome', '*.events-are-in-order'],
+    follows: ['*.reports-the-outcome', '*.events-are-in-order', 'wire.enums-are-spelt-right'],
   },
   {
     checks: ['*.events-are-in-order', '*.sends-only-updates-after-task'],
@@ -52,7 +53,7 @@ export const STREAMS: Symptom[] = [
     title: "An event does not carry its task's id and context",
     harm: 'A client that matches events to tasks: it drops them, or fails.',
     fix: 'Copy taskId and contextId from the stored task into every event.',
-    follows: ['*.infers-context-from-task', '*.keeps-context'],
+    follows: MISPLACED_TASK,
   },
   {
     checks: ['*.artifacts-match-stored-task', 'stream.chunks-extend-open-artifacts'],
@@ -60,7 +61,15 @@ export const STREAMS: Symptom[] = [
     title: 'Streamed chunks do not add up to the stored output',
     harm: 'A client that streams: it shows another answer than one that polls.',
     fix: 'Send the first chunk without append and later ones with it, under one artifactId, and store each chunk once.',
-    follows: ['*.reports-the-outcome', '*.events-are-in-order', 'get.returns-task', 'subscribe.opens-with-task'],
+    follows: [
+      '*.reports-the-outcome',
+      '*.events-are-in-order',
+      'get.returns-task',
+      'subscribe.opens-with-task',
+      ...MISPLACED_TASK,
+      'wire.results-are-valid',
+      'wire.streams-are-server-sent-events',
+    ],
   },
   {
     checks: ['*.sends-events-as-they-happen'],
@@ -87,6 +96,11 @@ export const STREAMS: Symptom[] = [
       'subscribe.reports-the-outcome',
       'subscribe.events-are-in-order',
       'subscribe.artifacts-match-stored-task',
+      'stream.reports-the-outcome',
+      'stream.events-*',
+      'stream.artifacts-*',
+      'stream.chunks-*',
+      '*.sends-only-updates-after-task',
     ],
   },
   {
@@ -95,7 +109,11 @@ export const STREAMS: Symptom[] = [
     title: 'A task that waits for input cannot be subscribed to',
     harm: 'A client that reconnects while the agent waits: it is told that the task is gone.',
     fix: 'Look the task up in the store, not among the running executions, and open the stream with it.',
-    follows: ['subscribe.opens-with-task'],
+    follows: [
+      'subscribe.opens-with-task',
+      'subscribe.sends-events-as-they-happen',
+      'wire.streams-are-server-sent-events',
+    ],
   },
   {
     checks: ['subscribe.refuses-finished-task'],

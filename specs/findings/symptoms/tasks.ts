@@ -1,10 +1,9 @@
-import { ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
+import { errorsOf } from '../evidence.ts';
+import { MISPLACED_TASK, ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
 
-const EMPTY_HISTORY = {
+const HARMLESS_HISTORY = {
   impact: 'strictness',
-  title: 'A history is empty or short where it should be absent or whole',
-  harm: 'Hardly anyone: clients read an empty list as none.',
-  fix: 'Leave the history field out for a historyLength of 0, and give all of it when none is set.',
+  harm: 'Hardly anyone: an answer has an empty history, or more of it than was asked for.',
 } as const;
 
 const STATE_IS_WRONG = ['get.returns-task', 'get.finished-task-stays-finished', 'cancel.task-stays-canceled'];
@@ -23,6 +22,7 @@ export const TASKS: Symptom[] = [
     title: 'GetTask does not show a task as it is',
     harm: 'A client that polls: it gets a stale or partial task, or none.',
     fix: 'Save each status and artifact before announcing it, in one store that every binding reads.',
+    follows: [...MISPLACED_TASK, 'wire.artifact-ids-are-unique'],
   },
   {
     checks: ['get.finished-task-stays-finished', 'cancel.task-stays-canceled'],
@@ -30,6 +30,7 @@ export const TASKS: Symptom[] = [
     title: 'A task changes its state after it has ended',
     harm: 'A client that saw the end: it acts on an outcome that is no longer true, and canceled work goes on.',
     fix: 'Stop the executor when a task ends or is canceled, and have the store drop any later status.',
+    follows: ['get.returns-task', 'get.finds-unfinished-task'],
   },
   {
     checks: ['get.rejects-unknown-task', 'cancel.rejects-unknown-task', 'subscribe.refuses-unknown-task'],
@@ -38,6 +39,7 @@ export const TASKS: Symptom[] = [
     title: 'A task that does not exist is not reported as missing',
     harm: 'A client whose task has expired: it goes on polling or waiting.',
     fix: 'Look the task up first, and answer TaskNotFoundError if it is not there.',
+    follows: ['wire.streams-are-server-sent-events', 'wire.errors-have-their-status'],
   },
   {
     checks: ['get.keeps-client-messages', 'get.keeps-history-in-order', 'get.leaves-history-whole'],
@@ -52,7 +54,8 @@ export const TASKS: Symptom[] = [
     title: 'historyLength is not honoured',
     harm: 'A client that asks for the latest messages: it gets others, or far more.',
     fix: 'Cut a copy of the history to its last historyLength messages in every answer, and mind that 0 is not "unset".',
-    warned: EMPTY_HISTORY,
+    vary: (result) => result.status === 'warned' && errorsOf(result).length === 0 && HARMLESS_HISTORY,
+    follows: ['get.keeps-history-in-order'],
   },
   {
     checks: [
@@ -98,7 +101,7 @@ export const TASKS: Symptom[] = [
     harm: 'A client that finds its tasks by listing: it misses some, or acts on a stale state.',
     fix: 'List from the store that GetTask reads, filter on the current state, and take no status for no filter.',
     warned: { impact: 'strictness', harm: 'Only a client that writes out the unspecified status.' },
-    follows: STATE_IS_WRONG,
+    follows: [...STATE_IS_WRONG, ...MISPLACED_TASK, 'get.finds-unfinished-task'],
   },
   {
     checks: ['list.filters-by-context'],
@@ -106,7 +109,7 @@ export const TASKS: Symptom[] = [
     title: 'A listing by context has the wrong tasks',
     harm: 'A client that rebuilds a conversation: it mixes in others, or misses turns.',
     fix: 'Filter on the exact contextId, together with any other filter, before paging.',
-    follows: ['list.holds-own-task'],
+    follows: ['list.holds-own-task', ...MISPLACED_TASK],
   },
   {
     checks: ['list.filters-by-timestamp', 'list.includes-timestamp-boundary'],
@@ -114,7 +117,7 @@ export const TASKS: Symptom[] = [
     title: 'A listing by time has the wrong tasks',
     harm: 'A client that syncs by statusTimestampAfter: it misses changes, or gets old ones again.',
     fix: 'Compare the status timestamps as times, not as text, and with >=.',
-    follows: ['list.holds-own-task'],
+    follows: ['list.holds-own-task', 'wire.timestamps-*'],
   },
   {
     checks: ['list.omits-artifacts', 'list.trims-later-pages-too'],
@@ -130,7 +133,7 @@ export const TASKS: Symptom[] = [
     title: 'includeArtifacts does not bring the artifacts',
     harm: 'A client that reads results from a listing: it finds none.',
     fix: 'Pass includeArtifacts to the store, and read "true" in a query string as true.',
-    follows: ['list.agrees-with-get'],
+    follows: ['list.agrees-with-get', 'get.returns-task', 'wire.artifact-ids-are-unique'],
   },
   {
     checks: ['list.orders-newest-first'],

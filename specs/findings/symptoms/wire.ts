@@ -1,6 +1,6 @@
 import type { CheckResult } from '../../../reports/model.ts';
 import { fieldsOf } from '../evidence.ts';
-import { ONLY_WRONG_CLIENTS, type Advice, type Symptom } from '../symptom.ts';
+import { MISPLACED_TASK, ONLY_WRONG_CLIENTS, type Advice, type Symptom } from '../symptom.ts';
 
 const USE_THE_SERIALIZER = "Build responses and events from your SDK's types, and write them with its JSON serializer.";
 const HAS_OFFSET = /^"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?[+-]\d\d:\d\d"$/;
@@ -61,12 +61,7 @@ export const WIRE: Symptom[] = [
     harm: 'A client that goes on from a message: it loses the conversation.',
     fix: "Give each of the agent's messages the agent's role, and the contextId and taskId of its task.",
     warned: { impact: 'strictness', harm: 'Hardly anyone: the task around the message says the same.' },
-    follows: [
-      '*.infers-context-from-task',
-      '*.keeps-context',
-      '*.never-replaces-client-context',
-      '*.events-name-their-task',
-    ],
+    follows: [...MISPLACED_TASK, '*.events-name-their-task', 'wire.enums-are-spelt-right'],
   },
   {
     checks: ['wire.artifact-ids-are-unique'],
