@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 /** Of the working directory. Null outside a repository, or without git. */
 async function revParse(what: string): Promise<string | null> {
   try {
-    return (await promisify(execFile)('git', ['rev-parse', what])).stdout.trim();
+    return (await promisify(execFile)('git', ['rev-parse', what], { cwd: process.cwd() })).stdout.trim();
   } catch {
     return null;
   }

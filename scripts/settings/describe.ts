@@ -8,8 +8,16 @@ export function shownOf({ values, givens }: InForce): Record<string, unknown> {
   return Object.fromEntries([...givens.keys()].map((key) => [key, isHidden(key) ? '(set)' : values[key]]));
 }
 
-/** A rerun has its own selection, fails on any impact, and should not overwrite the report that it came from. */
-const NOT_REPEATED = new Set<Key>(['only', 'binding', 'target', 'output_dir', 'skip_repo_sync', 'min_impact']);
+/** A rerun has its own selection, fails on what was let pass, and should not overwrite the report that it came from. */
+const NOT_REPEATED = new Set<Key>([
+  'only',
+  'binding',
+  'target',
+  'output_dir',
+  'skip_repo_sync',
+  'min_impact',
+  'baseline',
+]);
 
 /** Flags for what came from flags and the environment. The rerun reads `.env` and the targets file again. */
 export function rerunArgumentsOf({ name, isNamed }: Choice, { values, givens }: InForce): string[] {

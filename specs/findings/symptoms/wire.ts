@@ -165,7 +165,6 @@ export const WIRE: Symptom[] = [
   {
     checks: ['version.rejects-unsupported-one', 'version.takes-none-for-0.3'],
     impact: 'strictness',
-    wrongError: 'strictness',
     title: 'A version that the interface lacks is served',
     harm: 'Only a client that ignores the versions in the card.',
     fix: 'On every operation, compare Major.Minor of A2A-Version, take none for 0.3, and answer VersionNotSupportedError.',
