@@ -16,12 +16,14 @@ import { Errored, NotRun } from './outcomes.ts';
 import { Player } from './stories/player.ts';
 import type { RunStage, Stage } from './stories/story.ts';
 import { survey, type Survey } from './survey.ts';
+import type { Timeline } from './timeline/timeline.ts';
 
 export interface RunOptions extends ConnectionOptions {
   checks: Check[];
   selects: Selection;
   onSurvey?: (survey: Survey) => void;
   onResult?: (result: CheckResult) => void;
+  onTimelines?: (timelines: Timeline[]) => void;
 }
 
 /** Probes one agent with the selected checks, and cleans up after itself however that goes. */
@@ -190,6 +192,8 @@ class Run {
     const { stopped, footprint, settings } = this.#connection;
     const errors = [...ofInterfaces, ...this.#errors.values()];
     const players = await fulfilled(this.#players.values());
+    const performances = await fulfilled(players.flatMap((player) => [...player.performances.values()].flat()));
+    this.#options.onTimelines?.(performances.flatMap(({ timelines }) => timelines));
     const diagnoses = stopped
       ? [stopped.message]
       : errors.length > 0

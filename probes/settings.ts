@@ -72,6 +72,10 @@ export interface ProbeSettings {
   keepOrigin: boolean;
 
   prompt: string;
+  /** The user gave none, so the card's examples may stand in for it. */
+  isPromptDefault?: boolean;
+  /** Prompts go as text although the card lists only JSON. */
+  sendsText?: boolean;
   promptWorking?: string;
   promptInputRequired?: string;
   promptMessage?: string;

@@ -138,6 +138,7 @@ export function renderMarkdown(report: Report): string {
     ),
     ...section('Untested', untested.map(cause)),
     ...section('Interfaces', interfaceNotesOf(report).map(bullet)),
+    ...section('Notes', (report.notes ?? []).map(bullet)),
     ...section('Left on the agent', report.footprint.left.map(resourceOf).map(bullet)),
     `${footprintOf(report)} ${prose(`${report.tool.name} ${report.tool.version}`)}: ${report.scope}.`,
   ];

@@ -126,6 +126,10 @@ export const reportSchema = z.object({
     errored: count,
   }),
   diagnoses: z.array(z.string()).describe('What kept the run from judging. A report with any is never a pass.'),
+  notes: z
+    .array(z.string())
+    .optional()
+    .describe('Where the run did otherwise than its settings say, as with another prompt.'),
   lost: z
     .array(lostCheck)
     .optional()
@@ -165,4 +169,4 @@ export type Status = CheckResult['status'];
 export type Verdict = Report['verdict'];
 
 /** What the probes found, before it is judged and the runner adds what only it knows. */
-export type Findings = Pick<Report, 'checks' | 'diagnoses' | 'agent' | 'interfaces' | 'footprint'>;
+export type Findings = Pick<Report, 'checks' | 'diagnoses' | 'notes' | 'agent' | 'interfaces' | 'footprint'>;

@@ -129,7 +129,7 @@ export function renderTerminal(report: Report, { baseline, outputDir, isVerbose 
     diagnosed(sorted),
     [
       line(`Target: ${clip(subjectOf(report), TEXT_LENGTH)}`),
-      ...interfaceNotesOf(report).map((note) => line(clip(note, TEXT_LENGTH))),
+      ...[...interfaceNotesOf(report), ...(report.notes ?? [])].map((note) => line(clip(note, TEXT_LENGTH))),
       line(footprintOf(report)),
       ...(left.length > 0 ? [line(`Could not remove ${counted(left.length, 'thing')} from the agent:`, 'yellow')] : []),
       ...left.map((resource) => line(`  ${resourceOf(resource)}`)),

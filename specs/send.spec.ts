@@ -1,4 +1,5 @@
-import { isBlocking, MODES, OPERATION_OF, takesText } from '../probes/acts/messages.ts';
+import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
+import { partFor, takesText } from '../probes/protocol/prompts.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
 import { isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
@@ -39,7 +40,7 @@ for (const area of MODES) {
       legacy: must(isPlain ? '7.1' : '7.2'),
       given: { turn: firstTurn[area] },
     },
-    ({ turn, card }) => {
+    ({ turn, card, settings }) => {
       // An agent may turn down what a message says, and nothing about the protocol follows from that.
       const isAboutContent = !turn.refusal?.named && mayBe(turn.refusal, 'InvalidParams', 'Custom', 'Forbidden');
       if (isAboutContent && isPlain) {
@@ -48,8 +49,11 @@ for (const area of MODES) {
           [turn.exchange],
         );
       }
-      if (!takesText(card) && isRefusedWith(turn, 'ContentTypeNotSupported')) {
-        throw new Untested('The agent takes neither text nor JSON, so CONFORMANCE_PROMPT cannot reach it.');
+      const isPromised = takesText(card) && 'text' in partFor(settings.prompt, card, settings);
+      if (!isPromised && isRefusedWith(turn, 'ContentTypeNotSupported')) {
+        throw new Untested(
+          "The agent does not take the prompt's media type. Set CONFORMANCE_PROMPT to JSON, or to @ and a file.",
+        );
       }
       expect(turn).toSucceed();
     },

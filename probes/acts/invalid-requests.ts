@@ -32,7 +32,8 @@ function withValue(whole: JsonObject, path: string, value: unknown): JsonObject 
   const last = names.pop() ?? '';
   const holder = names.reduce<JsonObject>((parent, name) => (parent[name] ??= {}) as JsonObject, copy);
   // A part holds one content, so another takes the place of its text.
-  if (/parts\.0\.(raw|url|text)$/.test(path)) Object.assign(holder, { text: undefined, data: undefined });
+  if (/parts\.0\.(raw|url|text)$/.test(path))
+    Object.assign(holder, { text: undefined, data: undefined, raw: undefined });
   holder[last] = value;
   return copy;
 }

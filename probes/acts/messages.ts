@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Card } from '../card/card.ts';
 import { isCrash, noAnswer, tookMs, type Answer } from '../client/answer.ts';
 import type { Client } from '../client/client.ts';
 import type { Exchange } from '../evidence/exchange.ts';
-import { isObject, type JsonObject } from '../json.ts';
-import { parseJson } from '../parse-json.ts';
+import type { JsonObject } from '../json.ts';
+import { partFor } from '../protocol/prompts.ts';
 import { isAtRest, type SendResult, type StreamEvent, type Task, type TaskState } from '../protocol/types.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import type { Scene } from './scene.ts';
@@ -23,18 +22,8 @@ export const NON_BLOCKING = { configuration: { returnImmediately: true } } satis
 export const isBlocking = ({ mode, draft }: Pick<Turn, 'mode' | 'draft'>): boolean =>
   mode === 'send' && !draft.configuration?.returnImmediately;
 
-export const takesText = ({ defaultInputModes }: Card): boolean =>
-  defaultInputModes.length === 0 || defaultInputModes.some((mode) => /^(text(\/(plain|\*)|$)|\*)/i.test(mode));
-
-/** An agent that takes JSON and no text gets the prompt as data. */
-function partFor(prompt: string, card: Card): JsonObject {
-  if (takesText(card) || !card.defaultInputModes.some((mode) => /json/i.test(mode))) return { text: prompt };
-  const data = parseJson(prompt);
-  return { data: isObject(data) ? data : { text: prompt } };
-}
-
 export function requestFor({ settings, card }: Scene, draft: Draft, messageId: string = randomUUID()): JsonObject {
-  const parts = [{ ...partFor(draft.prompt ?? settings.prompt, card), ...draft.part }];
+  const parts = [{ ...partFor(draft.prompt ?? settings.prompt, card, settings), ...draft.part }];
   const message = { messageId, role: 'ROLE_USER', parts, ...draft.message };
   return { message, configuration: draft.configuration, ...draft.params };
 }

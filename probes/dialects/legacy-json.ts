@@ -36,7 +36,7 @@ export function legacyMessage({ role, parts, ...rest }: JsonObject): JsonObject 
 }
 
 function legacyPart({ raw, mediaType, ...part }: JsonObject): JsonObject {
-  if (raw !== undefined) return { kind: 'file', file: { bytes: raw, mimeType: mediaType } };
+  if (raw !== undefined) return { kind: 'file', file: { bytes: raw, mimeType: mediaType, name: part.filename } };
   return { kind: ['text', 'data'].find((kind) => part[kind] !== undefined), ...part };
 }
 

@@ -7,6 +7,7 @@ import { unlessGap, UnmetPremise } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import { offers } from './conditions.ts';
+import { partFor } from '../protocol/prompts.ts';
 import { examine, EXAMINING } from './examine.ts';
 import { unmet } from './premises.ts';
 import { story, type Stage } from './story.ts';
@@ -20,7 +21,8 @@ export const UNKNOWN_FIELDS = {
 } satisfies Draft;
 
 /** What a client may add to any message without changing what it asks. */
-function optionsFor({ card, agent }: Stage, mode: Mode) {
+function optionsFor({ card, agent, settings }: Stage, mode: Mode) {
+  const isText = 'text' in partFor(settings.prompt, card, settings);
   const { version, binding } = agent.endpoint.iface;
   const isJson = binding !== 'GRPC';
   const outputModes = [...new Set(card.outputModes)].slice(0, 50);
@@ -31,7 +33,7 @@ function optionsFor({ card, agent }: Stage, mode: Mode) {
     metadata: {
       part: {
         metadata: { a2aProbe: 1 },
-        mediaType: card.defaultInputModes.includes('text/plain') ? 'text/plain' : undefined,
+        ...(card.defaultInputModes.includes('text/plain') && isText && { mediaType: 'text/plain' }),
       },
       message: { metadata: { a2aProbe: { text: 'Grüße, 世界 🌍', list: [1.5, true] } } },
       params: { metadata: { a2aProbe: true } },

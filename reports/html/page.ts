@@ -72,6 +72,7 @@ function aboutTheRun(report: Report): Markup {
 ${definitions([
   ['Target', report.target],
   ['Interfaces', interfaces.length > 0 && interfaces],
+  ['Notes', report.notes?.join(' ')],
   ['Traffic', footprintOf(report)],
   ['Left behind', left.length > 0 ? left : 'Nothing'],
   ['Spec editions', editions.join(', ')],

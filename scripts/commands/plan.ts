@@ -1,5 +1,6 @@
 import type { PlannedCheck } from '../../probes/checks/plan.ts';
 import { Skipped, Untested } from '../../probes/outcomes.ts';
+import { whyPromptIsNeeded } from '../../probes/protocol/prompts.ts';
 import type { ProbeSettings } from '../../probes/settings.ts';
 import type { Survey } from '../../probes/survey.ts';
 import { tokenSourceOf } from '../../probes/transport/oauth-card.ts';
@@ -61,6 +62,7 @@ function describe(surveyed: Survey, settings: ProbeSettings, isVerbose: boolean)
   const hint = isVerbose ? '' : ' --verbose names them.';
   return [
     ...(card ? [`Agent: ${card.name} ${card.version}`] : []),
+    ...[(card && settings.isPromptDefault && whyPromptIsNeeded(card)) || []].flat(),
     ...section('Origins to be contacted:', originsOf(surveyed, settings)),
     ...section(
       'Interfaces:',

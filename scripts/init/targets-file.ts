@@ -1,6 +1,7 @@
 // The commented targets file that `init` writes. A card is someone else's text, so none of it may become a setting.
 import type { Card } from '../../probes/card/card.ts';
 import { isLoopback } from '../../probes/origins.ts';
+import { whyPromptIsNeeded } from '../../probes/protocol/prompts.ts';
 import { clip, plainText, visibleText } from '../../reports/text.ts';
 import { CREDENTIAL_KEYS } from '../settings/credential-table.ts';
 import { strongest, type Given } from '../settings/sources.ts';
@@ -73,10 +74,11 @@ function credentialLines(card: Card, given: Given[]): string[] {
   ];
 }
 
-function promptLines({ examples }: Card, given: Given[]): string[] {
+function promptLines(card: Card, given: Given[]): string[] {
   return Object.entries(GROUPS.Prompts ?? {}).flatMap(([key, { help }]) => {
     const known = given.find((each) => each.key === key);
-    const example = (key === 'prompt' && examples.find(({ length }) => length <= 500)) || '';
+    const example =
+      (key === 'prompt' && card.examples.find((text) => text.length <= 500 && !text.trim().startsWith('@'))) || '';
     return [comment(help), known ? lineFor(known) : `# ${key}: ${literal(example)}`];
   });
 }
@@ -102,6 +104,7 @@ export function targetsFileFor({ url, card, givens, obstacles }: Draft): Targets
     credentialLines(card, given),
     [
       comment('Each prompt that you fill in lets the run test more. "a2a-probe plan" says how much.'),
+      ...[whyPromptIsNeeded(card) ?? []].flat().map(comment),
       '#',
       ...promptLines(card, given),
     ],

@@ -84,11 +84,12 @@ async function probeAt(
     stop.abort(error.message);
     return undefined;
   });
-  const [agent, { probe }] = await Promise.all([starting, import('../../probes/run.ts')]);
+  const [agent, { probeWithFallback }] = await Promise.all([starting, import('../../probes/fallback.ts')]);
   void agent?.died.then((cause) => stop.abort(cause));
 
+  let surveys = 0;
   try {
-    const findings = await probe({
+    const findings = await probeWithFallback({
       settings: { ...target.probe, sutUrl },
       checks,
       selects,
@@ -97,7 +98,8 @@ async function probeAt(
       onExchange: (exchange) => probeLog.write(lineOf(exchange)),
       onSurvey(survey) {
         const { response } = survey.discovery ?? {};
-        if (response?.status === 200) artifacts.writeCard(storedCard(response, redactor));
+        // A run that starts anew with another prompt reads the card again.
+        if (response?.status === 200 && surveys++ === 0) artifacts.writeCard(storedCard(response, redactor));
         observers.onSurvey?.(survey);
       },
       onResult(result) {

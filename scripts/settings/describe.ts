@@ -1,11 +1,14 @@
 import type { InForce } from './in-force.ts';
+import { prompt } from './prompt.ts';
 import type { Choice } from './selection.ts';
 import { flagOf, type Key, SETTINGS } from './table.ts';
 
 /** The settings for a report. A start command is held back too: it often hands the agent its own keys. */
 export function shownOf({ values, givens }: InForce): Record<string, unknown> {
   const isHidden = (key: Key): boolean => SETTINGS[key].secret ?? key === 'start';
-  return Object.fromEntries([...givens.keys()].map((key) => [key, isHidden(key) ? '(set)' : values[key]]));
+  // A prompt that names a file stands for all of its content.
+  const valueOf = (key: Key): unknown => (SETTINGS[key].kind === prompt ? givens.get(key)?.written : values[key]);
+  return Object.fromEntries([...givens.keys()].map((key) => [key, isHidden(key) ? '(set)' : valueOf(key)]));
 }
 
 /** A rerun has its own selection, fails on what was let pass, and should not overwrite the report that it came from. */

@@ -36,6 +36,7 @@ export function probeSettingsOf(settings: InForce): ProbeSettings {
     allowOrigins: values.allow_origins ?? [],
     keepOrigin: values.keep_origin ?? false,
     prompt: values.prompt,
+    isPromptDefault: settings.givens.get('prompt')?.source === 'built-in',
     promptWorking: values.prompt_working,
     promptInputRequired: values.prompt_input_required,
     promptMessage: values.prompt_message,

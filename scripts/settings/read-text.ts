@@ -11,15 +11,18 @@ const CAUSES: Record<string, string> = {
 };
 
 /** Reads a small file that the user wrote or named. `subject` says in a refusal what the file is for. */
-export function readText(file: string, subject: string): string {
+function read<T>(file: string, subject: string, decode: (bytes: Buffer) => T): T {
   let cause = `it is larger than ${MAX_FILE_KB} KB`;
   try {
-    if (statSync(file).size <= MAX_FILE_KB * 1024) {
-      return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n');
-    }
+    if (statSync(file).size <= MAX_FILE_KB * 1024) return decode(readFileSync(file));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     cause = CAUSES[code] ?? message;
   }
   throw new UsageError(`Cannot read ${file} (${subject}): ${cause}.`);
 }
+
+export const readBytes = (file: string, subject: string): Buffer => read(file, subject, (bytes) => bytes);
+
+export const readText = (file: string, subject: string): string =>
+  read(file, subject, (bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n'));

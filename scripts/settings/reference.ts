@@ -74,6 +74,7 @@ Artifacts go to \`${RUNS_FOLDER}/<name>/\`. With \`--target all\`, a shared outp
 | Switch | \`1\`, \`true\`, \`yes\` or \`on\`; \`0\`, \`false\`, \`no\` or \`off\` |
 | List | Items separated by commas or spaces, a repeated flag, or a YAML list. \`none\` is the empty list. |
 | Binding | \`JSONRPC\`, \`HTTP+JSON\` or \`GRPC\` in any letter case; also \`json-rpc\` and \`rest\` |
+| Prompt | Text, a JSON object, or \`@\` and a file of at most ${MAX_FILE_KB} KB. \`@@\` is a plain \`@\`. See [prompts](start.md#prompts). |
 | URL | \`http://\` or \`https://\`, without a user name or password |
 | Path | Relative to the working directory or, in the targets file, to that file |
 

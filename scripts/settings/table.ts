@@ -1,6 +1,7 @@
 import { VERSIONS } from '../../probes/settings.ts';
 import { bothUsers, credentials, secondUser } from './credential-table.ts';
 import * as kinds from './kinds.ts';
+import { prompt } from './prompt.ts';
 import type { Setting } from './setting.ts';
 
 export const TARGETS_FILE = 'a2a-probe.yaml';
@@ -41,25 +42,29 @@ const target = {
 } as const;
 
 const prompts = {
-  prompt: { kind: kinds.text('text'), default: 'Reply with one short word.', help: 'Text that the agent answers.' },
+  prompt: {
+    kind: prompt,
+    default: 'Reply with one short word.',
+    help: 'Text that the agent answers. Any prompt may also be a JSON object, or @ and a file.',
+  },
   prompt_working: {
-    kind: kinds.text('text'),
+    kind: prompt,
     dummy: 'work',
     help: 'Text that keeps the agent working for a second or more.',
   },
   prompt_input_required: {
-    kind: kinds.text('text'),
+    kind: prompt,
     dummy: 'ask',
     help: 'Text that makes the agent ask for input. The plain prompt is then the answer.',
   },
   prompt_auth_required: {
-    kind: kinds.text('text'),
+    kind: prompt,
     dummy: 'authorize',
     help: 'Text that makes the agent stop to ask for authorization.',
   },
-  prompt_failing: { kind: kinds.text('text'), dummy: 'fail', help: "Text that makes the agent's work fail." },
+  prompt_failing: { kind: prompt, dummy: 'fail', help: "Text that makes the agent's work fail." },
   prompt_message: {
-    kind: kinds.text('text'),
+    kind: prompt,
     dummy: 'message',
     help: 'Text that the agent answers with a Message and no Task.',
   },
