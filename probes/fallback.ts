@@ -2,7 +2,7 @@
 import type { Findings, Report } from '../reports/model.ts';
 import type { Card } from './card/card.ts';
 import { quote } from './json.ts';
-import { partFor, takesOnlyJson, whyPromptIsNeeded } from './protocol/prompts.ts';
+import { partFor, takesOnlyJson, whyPromptIsNeeded } from './card/prompts.ts';
 import { isAtRest } from './protocol/types.ts';
 import { probe, type RunOptions } from './run.ts';
 import type { ProbeSettings } from './settings.ts';
@@ -89,15 +89,15 @@ export async function probeWithFallback(options: RunOptions): Promise<Findings> 
     footprint,
     diagnoses: [...(reason ? [redactor.text(reason)] : []), ...probed.diagnoses],
   });
-  const [first] = survey.faces;
+  const [first] = survey.ifaces;
   for (const candidate of candidatesFor(card, settings)) {
     if (budgetLeft() < 1) break;
     const trial = await pass({
       ...options,
       settings: { ...settings, ...candidate, maxMessages: 1 },
-      selects: ({ name }, face) =>
+      selects: ({ name }, iface) =>
         name === 'send.answers' &&
-        (!face || (face.binding === first?.binding && face.version === first.version && !face.label)),
+        (!iface || (iface.binding === first?.binding && iface.version === first.version && !iface.label)),
       onSurvey: undefined,
       onResult: undefined,
     });

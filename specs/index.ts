@@ -1,4 +1,5 @@
 import { inReportOrder, registered } from '../probes/checks/check.ts';
+import { withImpacts } from './findings/advice.ts';
 import './artifacts.spec.ts';
 import './auth.spec.ts';
 import './cancel.spec.ts';
@@ -28,4 +29,4 @@ import './version.spec.ts';
 import './webhook.spec.ts';
 import './wire.spec.ts';
 
-export const checks = inReportOrder(registered);
+export const checks = withImpacts(inReportOrder(registered));

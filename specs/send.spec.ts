@@ -1,5 +1,5 @@
 import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
-import { partFor, takesText } from '../probes/protocol/prompts.ts';
+import { partFor, takesText } from '../probes/card/prompts.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
 import { isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';

@@ -3,7 +3,7 @@ import { isCrash, noAnswer, tookMs, type Answer } from '../client/answer.ts';
 import type { Client } from '../client/client.ts';
 import type { Exchange } from '../evidence/exchange.ts';
 import type { JsonObject } from '../json.ts';
-import { partFor } from '../protocol/prompts.ts';
+import { partFor } from '../card/prompts.ts';
 import { isAtRest, type SendResult, type StreamEvent, type Task, type TaskState } from '../protocol/types.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import type { Scene } from './scene.ts';

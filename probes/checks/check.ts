@@ -1,3 +1,4 @@
+import { rankOf, type Impact } from '../../reports/impact.ts';
 import type { Card } from '../card/card.ts';
 import { INTERFACE_KINDS, type InterfaceKind } from '../card/interfaces.ts';
 import type { Evidence } from '../client/answer.ts';
@@ -56,6 +57,8 @@ export interface CardContext extends Evidence {
 
 export interface Check extends Definition<Given<RunStage>>, Needs, Partial<Record<Version, Requirement>> {
   name: string;
+  /** Of its usual failure. */
+  impact?: Impact;
   /** The interfaces that it runs on. A check of the card or the catalog has none, and runs once. */
   kinds: InterfaceKind[];
   body(context: RunStage): unknown;
@@ -93,11 +96,8 @@ type CheckName = `${Area}.${string}`;
 
 export const areaOf = ({ name }: Check): Area => name.slice(0, name.indexOf('.')) as Area;
 
-/** Who is hurt when a check fails, the worst first. It is the order in which a budget of messages is spent. */
-export function urgencyOf(check: Check): number {
-  if (['auth', 'isolation', 'tenant'].includes(areaOf(check)) || check.name.endsWith('.needs-credential')) return 0;
-  return /\.(rejects|says|refused|is-refused|ignores)-/.test(check.name) || areaOf(check) === 'version' ? 2 : 1;
-}
+/** The order in which a budget of messages is spent: the worst impact first. */
+export const urgencyOf = ({ impact = 'interop' }: Check): number => rankOf(impact);
 
 export const inReportOrder = (checks: Check[]): Check[] =>
   AREAS.flatMap((area) => checks.filter((check) => areaOf(check) === area).sort((a, b) => (a.name < b.name ? -1 : 1)));

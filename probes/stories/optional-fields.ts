@@ -7,7 +7,7 @@ import { unlessGap, UnmetPremise } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import { offers } from './conditions.ts';
-import { partFor } from '../protocol/prompts.ts';
+import { partFor } from '../card/prompts.ts';
 import { examine, EXAMINING } from './examine.ts';
 import { unmet } from './premises.ts';
 import { story, type Stage } from './story.ts';

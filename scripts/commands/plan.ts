@@ -1,6 +1,6 @@
 import type { PlannedCheck } from '../../probes/checks/plan.ts';
 import { Skipped, Untested } from '../../probes/outcomes.ts';
-import { whyPromptIsNeeded } from '../../probes/protocol/prompts.ts';
+import { whyPromptIsNeeded } from '../../probes/card/prompts.ts';
 import type { ProbeSettings } from '../../probes/settings.ts';
 import type { Survey } from '../../probes/survey.ts';
 import { tokenSourceOf } from '../../probes/transport/oauth-card.ts';

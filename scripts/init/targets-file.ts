@@ -1,7 +1,7 @@
 // The commented targets file that `init` writes. A card is someone else's text, so none of it may become a setting.
 import type { Card } from '../../probes/card/card.ts';
 import { isLoopback } from '../../probes/origins.ts';
-import { whyPromptIsNeeded } from '../../probes/protocol/prompts.ts';
+import { whyPromptIsNeeded } from '../../probes/card/prompts.ts';
 import { clip, plainText, visibleText } from '../../reports/text.ts';
 import { CREDENTIAL_KEYS } from '../settings/credential-table.ts';
 import { strongest, type Given } from '../settings/sources.ts';

@@ -1,7 +1,7 @@
 import { basename, extname } from 'node:path';
 import { isObject } from '../../probes/json.ts';
 import { parseJson } from '../../probes/parse-json.ts';
-import { fileAsPrompt } from '../../probes/protocol/prompts.ts';
+import { fileAsPrompt } from '../../probes/card/prompts.ts';
 import { BadValue, path, text, type Kind } from './kinds.ts';
 import { readBytes, readText } from './read-text.ts';
 

@@ -21,8 +21,12 @@ export const symptomOf = (check: { name: string }): Symptom | undefined =>
   SYMPTOMS.find(({ checks }) => namesAny(checks, check));
 
 /** Of the check's usual failure. A check that is not ours is taken to matter. */
-export const impactOf = (check: { name: string }): Impact =>
+const impactOf = (check: { name: string }): Impact =>
   symptomOf(check)?.impact ?? (['auth', 'isolation', 'tenant'].includes(areaOf(check)) ? 'security' : 'interop');
+
+/** Tells a plan what to spend its messages on first. */
+export const withImpacts = <T extends { name: string }>(checks: T[]): T[] =>
+  checks.map((check) => Object.assign(check, { impact: impactOf(check) }));
 
 const ownCheck = (result: CheckResult): Advice => ({
   impact: result.impact ?? impactOf(result),

@@ -1,5 +1,5 @@
 // A prompt is text, a JSON object, or a file as a data URL. The card's input modes decide which part carries it.
-import type { Card } from '../card/card.ts';
+import type { Card } from './card.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { parseJson } from '../parse-json.ts';
 import type { ProbeSettings } from '../settings.ts';
