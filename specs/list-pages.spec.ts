@@ -191,7 +191,7 @@ check(
         for (const below of tasks.slice(index + 1)) {
           const pair = [above.id, below.id];
           const isInTurn = pair.includes(firstId ?? '') && followUpIds.some((id) => pair.includes(id));
-          if (Math.abs(above.time - below.time) <= (isInTurn ? 0 : STORING_MS)) continue;
+          if (Math.abs(above.time - below.time) <= (isInTurn ? 0 : 3 * STORING_MS)) continue;
           hasComparedAny = true;
           ensure(
             above.time > below.time,

@@ -45,7 +45,7 @@ export const backgroundWork = story({
   },
 });
 
-/** Slow work on a stream, with two subscribers, a third who hangs up, and a fourth who comes once there is output. */
+/** Slow work on a stream, with three subscribers, the first of whom hangs up, and a fourth who comes once there is output. */
 export const watchedWork = story({
   shows: ['running', "sender's stream", 'subscriber'],
   when: [declares('streaming')],
@@ -53,8 +53,9 @@ export const watchedWork = story({
   messages: 1,
   async run(stage) {
     const started = await whileWorking(stage, 'stream', async (task) => {
-      await task.subscribe();
-      await Promise.all([task.subscribe(), task.subscribe().then((stream) => task.hangUp(stream))]);
+      const leaver = await task.subscribe();
+      await Promise.all([task.subscribe(), task.subscribe()]);
+      task.hangUp(leaver);
     });
     const { task, turn, actedAt } = started;
     const { timeline } = task;

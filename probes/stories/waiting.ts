@@ -20,11 +20,13 @@ export const NO_CONTENT = 'with no content';
 
 /** Answers the task's question, by its id alone, and insists that the agent takes the answer. */
 async function answer(task: OwnTask, mode: Mode, message: Message): Promise<Turn> {
-  const byId = await task.send(mode, message);
-  const needsContext = isRefusedWith(byId, 'InvalidParams') && task.scene.connection.footprint.reserve(1);
-  const turn = needsContext
-    ? await task.send(mode, { ...message, message: { contextId: task.timeline.contextId } })
-    : byId;
+  const withContext = { ...message, message: { contextId: task.timeline.contextId } };
+  let turn = await task.send(mode, message);
+  // What it calls invalid may be the missing contextId, or slow work as an answer.
+  for (const other of [withContext, ...(message.prompt ? [{ ...withContext, prompt: undefined }] : [])]) {
+    if (isRefusedWith(turn, 'InvalidParams') && task.scene.connection.footprint.reserve(1))
+      turn = await task.send(mode, other);
+  }
   if (!turn.refusal) return turn;
   // What the task has become says whether it could have taken the answer.
   await task.peek();
@@ -45,7 +47,7 @@ async function awaitQuestion(task: OwnTask, turn: Turn): Promise<void> {
     await reach(task, 'promptInputRequired', 'TASK_STATE_INPUT_REQUIRED');
 }
 
-/** A question in a blocking call. A subscriber and a webhook come, it is answered, and the task is examined at its end. */
+/** A question in a blocking call. A subscriber and a webhook come, it is answered with slow work, and the task is examined at its end. */
 export const dialogue = story({
   shows: [
     'waiting',
@@ -65,7 +67,11 @@ export const dialogue = story({
     const { task, turn: question, rest: waiting } = await startWaiting(stage, 'send');
     await Promise.all([task.subscribe(waiting.stored), task.addWebhook()]);
     await dwell(stage, task);
-    const turn = await answer(task, 'send', { configuration: { historyLength: 1 }, withWebhook: true });
+    const turn = await answer(task, 'send', {
+      prompt: stage.settings.promptWorking,
+      configuration: { historyLength: 1 },
+      withWebhook: true,
+    });
     const rest = await settle(task);
     await examine(stage, task, rest);
     await awaitConsistency(task, rest);

@@ -1,12 +1,13 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { NotRun, type Errored } from '../outcomes.ts';
 
 /** One call may hang by chance. */
 const SILENCES_BORNE = 2;
 
+type Abortable = Pick<AbortController, 'abort'>;
+
 /** Once an endpoint is known to be down, its breaker opens: calls in flight end, and nothing more is sent there. */
 export class CircuitBreaker {
-  readonly #inFlight = new Set<AbortController>();
+  readonly #inFlight = new Set<Abortable>();
   readonly #silences = new Map<string, Errored[]>();
   #cause?: NotRun;
 
@@ -31,7 +32,7 @@ export class CircuitBreaker {
     if (cause) throw NotRun.because(cause);
   }
 
-  track(call: AbortController): () => void {
+  track(call: Abortable): () => void {
     this.#inFlight.add(call);
     return () => this.#inFlight.delete(call);
   }
@@ -39,16 +40,17 @@ export class CircuitBreaker {
   /** Waits for something, but no longer than this and not once the breaker is open. Says whether it came. */
   async within(ms: number, awaited?: Promise<unknown>): Promise<boolean> {
     if (this.#cause) throw this.#cause;
-    const waiting = new AbortController();
-    const untrack = this.track(waiting);
-    const timeUp = delay(Math.max(ms, 0), false, { signal: waiting.signal }).catch(() =>
-      Promise.reject(this.#cause as NotRun),
-    );
+    let timer: NodeJS.Timeout | undefined;
+    let untrack: (() => void) | undefined;
     try {
-      return await Promise.race([timeUp, ...(awaited ? [awaited.then(() => true)] : [])]);
+      return await new Promise<boolean>((resolve, reject) => {
+        untrack = this.track({ abort: reject });
+        timer = setTimeout(resolve, Math.max(ms, 0), false);
+        awaited?.then(() => resolve(true), reject);
+      });
     } finally {
-      untrack();
-      waiting.abort();
+      untrack?.();
+      clearTimeout(timer);
     }
   }
 }

@@ -164,10 +164,9 @@ export class Dispatcher {
     const hurry = (): void => {
       deadline ??= setTimeout(() => call.abort(new TimedOut(timeoutMs)), graceMs);
     };
-    const opening = new AbortController();
-    opening.signal.addEventListener('abort', hurry);
+
     if (breaker.cause) hurry();
-    const untrack = breaker.track(opening);
+    const untrack = breaker.track({ abort: hurry });
     return () => {
       untrack();
       clearTimeout(deadline);
