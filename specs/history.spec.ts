@@ -1,12 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
 import { invalidRequests } from '../probes/acts/invalid-requests.ts';
 import { check, must, should } from '../probes/checks/check.ts';
+import { timelinesOf } from '../probes/checks/timelines.ts';
 import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/client/expect.ts';
-import { quote } from '../probes/json.ts';
+import { asText, quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
 import { isTerminal } from '../probes/protocol/types.ts';
+import { decoratedMessage } from '../probes/stories/optional-fields.ts';
 import { finishedTask } from '../probes/stories/plain.ts';
 import { getWithHistory, taskWithHistory, tooLittleHistory, WHOLE_HISTORY } from '../probes/stories/reading.ts';
+import { optional } from '../probes/stories/story.ts';
 import { dialogue } from '../probes/stories/waiting.ts';
+import type { Rest } from '../probes/timeline/records.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 check(
@@ -94,12 +99,13 @@ check(
 check(
   'get.keeps-client-messages',
   {
-    rule: "In a history, the client's messages keep their id, their role and their task.",
+    rule: "In a history, the client's messages keep their id, their role, their task and their content.",
     spec: must('4.1.4'),
     legacy: should('6.4'),
-    given: { full: taskWithHistory },
+    given: { full: taskWithHistory, decorated: optional(timelinesOf(decoratedMessage.send)) },
   },
-  ({ connection, full }) => {
+  ({ connection, full, decorated }) => {
+    for (const rest of decorated?.all.flatMap(({ rests }) => rests) ?? []) ensurePartsIntact(rest);
     const ours = full.history.filter(({ messageId }) => connection.footprint.messageIds.has(messageId));
     for (const { role } of ours)
       ensure(role !== 'ROLE_AGENT', "the user's role on a message with the client's messageId", role, full);
@@ -145,3 +151,14 @@ check(
     await each(cases, async ({ label, params }) => expectInvalidOrIgnored(await agent.with({ label }).getTask(params)));
   },
 );
+
+/** An agent may store a part in another form, such as a file by its URL. In the same form, it has the same content. */
+function ensurePartsIntact({ turn, stored }: Rest): void {
+  const kept = stored.value?.history?.find(({ messageId }) => messageId === turn?.messageId)?.parts ?? [];
+  const bytesOf = (raw: unknown): string => Buffer.from(asText(raw), 'base64').toString('base64');
+  for (const { raw, data } of turn?.draft.moreParts ?? []) {
+    const same = kept.find((part) => (raw ? part.raw : part.data));
+    const isIntact = !same || (raw ? bytesOf(same.raw) === bytesOf(raw) : isDeepStrictEqual(same.data, data));
+    ensure(isIntact, `the part as it was sent, ${quote(raw ?? data)}`, quote(same?.raw ?? same?.data), stored);
+  }
+}

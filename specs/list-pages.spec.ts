@@ -95,6 +95,7 @@ check(
     spec: must('3.1.4'),
     when: [hasWorkingPrompt],
     given: { earlyPage, paged },
+    phase: 'late',
   },
   async ({ agent, connection, earlyPage: early, paged: { tasks, whole } }) => {
     const timeOf = (task?: Task): number => Date.parse(task?.status.timestamp ?? '');
@@ -109,6 +110,20 @@ check(
         ? await agent.with({ label: 'with an earlier page token' }).listTasks({ pageSize: 1, pageToken })
         : undefined;
     if (!later?.value) throw new Untested('Needs a task that ends between two pages. Set CONFORMANCE_PROMPT_WORKING.');
+    // An offset skips just as many of the newest tasks as the page before had, and so gives that page's task again.
+    const [rest, top] = await Promise.all([
+      agent.with({ label: 'with an earlier page token' }).listTasks({ pageSize: 100, pageToken }),
+      agent.listTasks({ pageSize: 2 }),
+    ]);
+    const isOffset =
+      last && rest.value && holds(rest.value, last.id) && rest.value.tasks[0]?.id === top.value?.tasks[1]?.id;
+    ensure(
+      !isOffset,
+      'only tasks after those of the page before',
+      'the same one again, as from an offset',
+      rest,
+      early,
+    );
     const newer = later.value.tasks.find(isNewer);
     if (newer && !connection.footprint.taskIds.has(newer.id))
       throw new Untested('The page holds a task that is not ours to judge.');

@@ -2,7 +2,7 @@ import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
 import { partFor, takesText } from '../probes/card/prompts.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
-import { isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
+import { isCrash, isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, prefer, relyOn, suspect } from '../probes/client/expect.ts';
 import { asList, asObject, quote } from '../probes/json.ts';
 import { Errored, Skipped, Untested } from '../probes/outcomes.ts';
@@ -129,6 +129,10 @@ for (const area of MODES) {
     },
     ({ decorated: { outcomes, turn }, next }) => {
       expect(carrierOf(outcomes.metadata, turn)).toSucceed(turn);
+      // It may turn down what such a part holds, but not a type that its card lists.
+      const { moreParts } = outcomes;
+      if (moreParts && (isCrash(moreParts) || isRefusedWith(moreParts, 'ContentTypeNotSupported')))
+        expect(moreParts).toSucceed(turn);
       // The task that it refers to may have been purged.
       if (next?.referring && next.inContext.value && !isNotFound(next.referring))
         expect(next.referring).toSucceed(next.inContext);

@@ -181,17 +181,18 @@ for (const area of MODES) {
         ),
       ],
       given: { control },
-      messages: 1,
+      messages: 2,
     },
     async (stage) => {
-      const parts = [{ raw: 'aGVsbG8=', mediaType: 'application/x-a2a-probe-unsupported' }];
-      const turn = await offer(stage, area, {
-        message: { parts },
-        options: { label: 'with a media type that the card does not list' },
-      });
+      const part = { raw: 'aGVsbG8=', mediaType: 'application/x-a2a-probe-unsupported' };
+      const offerParts = (label: string, ...parts: object[]) =>
+        offer(stage, area, { message: { parts }, options: { label } });
+      const turn = await offerParts('with a media type that the card does not list', part);
       // An agent that takes the part can be said to support it after all, and section 13.4 only advises against that.
       prefer(turn.refusal, turn.endpoint.binding.describe('ContentTypeNotSupported'), describeAnswer(turn), turn);
       expect(turn).toBeRefusedWith('ContentTypeNotSupported', { tolerating: ['InvalidParams'] });
+      const second = await offerParts('with that media type in its second part', { text: stage.settings.prompt }, part);
+      expect(second).toBeRefusedWith('ContentTypeNotSupported', { tolerating: ['InvalidParams'] });
     },
   );
 }

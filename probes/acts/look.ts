@@ -24,7 +24,7 @@ const deadlineOf = (task: OwnTask, { told }: Rest): number => (told?.at ?? task.
 /** Reads a resting task in every other way, each until it has caught up or the grace period is over. */
 export async function look(task: OwnTask, rest: Rest): Promise<void> {
   const { id, agent, scene } = task;
-  const { state, stored, cause } = rest;
+  const { state, stored } = rest;
   if (stored.value?.status.state !== state) return;
   const deadline = deadlineOf(task, rest);
   const byState = async (status: TaskState): Promise<Views['filtered'][number]> => {
@@ -32,8 +32,9 @@ export async function look(task: OwnTask, rest: Rest): Promise<void> {
       status === state ? shows(answer, id, state) : !answer.value || !rowOf(answer.value, id);
     return { status, answer: await agent.poll(() => list(task, status), isRight, deadline) };
   };
-  const left = cause.isCancel ? 'TASK_STATE_INPUT_REQUIRED' : 'TASK_STATE_WORKING';
-  const states = agent.offers('ListTasks') ? [...new Set<TaskState>([state, left, 'TASK_STATE_COMPLETED'])] : [];
+  // An index may keep it under a state that it has left.
+  const left = [...task.timeline.rests.map((earlier) => earlier.state), 'TASK_STATE_WORKING' as const];
+  const states = agent.offers('ListTasks') ? [...new Set<TaskState>([state, ...left, 'TASK_STATE_COMPLETED'])] : [];
   const others = (await unlessGap(otherBindings(scene))) ?? [];
   const readElsewhere = others.map(async (other) => {
     const ask = async (): Promise<Answer<Task>> =>

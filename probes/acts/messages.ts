@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { partFor } from '../card/prompts.ts';
 import { isCrash, noAnswer, tookMs, type Answer } from '../client/answer.ts';
 import type { Client } from '../client/client.ts';
 import type { Exchange } from '../evidence/exchange.ts';
 import type { JsonObject } from '../json.ts';
-import { partFor } from '../card/prompts.ts';
 import { isAtRest, type SendResult, type StreamEvent, type Task, type TaskState } from '../protocol/types.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import type { Scene } from './scene.ts';
@@ -23,7 +23,10 @@ export const isBlocking = ({ mode, draft }: Pick<Turn, 'mode' | 'draft'>): boole
   mode === 'send' && !draft.configuration?.returnImmediately;
 
 export function requestFor({ settings, card }: Scene, draft: Draft, messageId: string = randomUUID()): JsonObject {
-  const parts = [{ ...partFor(draft.prompt ?? settings.prompt, card, settings), ...draft.part }];
+  const parts = [
+    { ...partFor(draft.prompt ?? settings.prompt, card, settings), ...draft.part },
+    ...(draft.moreParts ?? []),
+  ];
   const message = { messageId, role: 'ROLE_USER', parts, ...draft.message };
   return { message, configuration: draft.configuration, ...draft.params };
 }
@@ -32,6 +35,7 @@ export const merge = (...drafts: Draft[]): Draft =>
   drafts.reduce((one, other) => ({
     prompt: other.prompt ?? one.prompt,
     part: { ...one.part, ...other.part },
+    moreParts: other.moreParts ?? one.moreParts,
     message: { ...one.message, ...other.message },
     configuration: (one.configuration ?? other.configuration) && { ...one.configuration, ...other.configuration },
     params: { ...one.params, ...other.params },

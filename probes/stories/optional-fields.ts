@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { merge, offer, perMode } from '../acts/messages.ts';
 import { settle } from '../acts/settle.ts';
 import { OwnTask } from '../acts/task.ts';
+import type { Card } from '../card/card.ts';
+import { partFor } from '../card/prompts.ts';
 import { blockedBy } from '../client/expect.ts';
+import type { JsonObject } from '../json.ts';
 import { unlessGap, UnmetPremise } from '../outcomes.ts';
 import { A2A_MEDIA_TYPE } from '../protocol/operations.ts';
 import type { Draft, Mode, Turn } from '../timeline/records.ts';
 import { offers } from './conditions.ts';
-import { partFor } from '../card/prompts.ts';
 import { examine, EXAMINING } from './examine.ts';
 import { unmet } from './premises.ts';
 import { story, type Stage } from './story.ts';
@@ -20,15 +22,33 @@ export const UNKNOWN_FIELDS = {
   options: { label: 'with fields that the spec does not have' },
 } satisfies Draft;
 
+/** One transparent pixel, whose bytes are no text in any encoding. */
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAQAAAC1HAwCAAAAC0lEQVR42mNkYAAAAAYAAjCB0C8AAAAASUVORK5CYII=';
+
+/** Parts of the other kinds that the card accepts, to go after the prompt. */
+function otherParts({ defaultInputModes: modes }: Card): JsonObject[] {
+  const mediaType = ['image/png', 'application/octet-stream'].find((type) => modes.includes(type));
+  return [
+    ...(mediaType ? [{ raw: PIXEL, mediaType }] : []),
+    ...(modes.includes('application/json') ? [{ data: { note: 'Grüße, 世界 🌍', list: [1.5, true] } }] : []),
+  ];
+}
+
 /** What a client may add to any message without changing what it asks. */
-function optionsFor({ card, agent, settings }: Stage, mode: Mode) {
+function optionsFor({ card, agent, settings, timelines }: Stage, mode: Mode) {
   const isText = 'text' in partFor(settings.prompt, card, settings);
+  // A model may well fail on them, so a second try goes without.
+  const moreParts = mode === 'send' && isText && timelines.length === 1 ? otherParts(card) : [];
   const { version, binding } = agent.endpoint.iface;
   const isJson = binding !== 'GRPC';
   const outputModes = [...new Set(card.outputModes)].slice(0, 50);
   const extensions = [...card.requiredExtensions, 'https://a2a-probe.invalid/extensions/unknown/v1'];
   return {
     ownContext: { message: { contextId: randomUUID() }, options: { label: 'with a contextId that the client chose' } },
+    moreParts: moreParts.length > 0 && {
+      moreParts,
+      options: { label: 'with parts of the other media types that the card lists' },
+    },
     unknownFields: isJson && UNKNOWN_FIELDS,
     metadata: {
       part: {

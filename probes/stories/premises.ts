@@ -1,3 +1,4 @@
+import { isBlocking } from '../acts/messages.ts';
 import { settle } from '../acts/settle.ts';
 import { OwnTask, type Message } from '../acts/task.ts';
 import { isCrash, wasHeldBack, type Evidence } from '../client/answer.ts';
@@ -111,7 +112,7 @@ export function tooQuick(task: OwnTask): Untested {
   // An agent that answers only when its work is over would do so in every try.
   const wasOver =
     turn.mode === 'send'
-      ? isTerminal(turn.value?.task?.status.state)
+      ? !isBlocking(turn) && isTerminal(turn.value?.task?.status.state)
       : (task.timeline.outcome?.at ?? 0) - (turn.exchange.answeredAt ?? 0) < 100;
   if (!wasOver || !wasHeldBack(turn) || task.timeline.state === 'TASK_STATE_FAILED')
     return unmet(task, 'promptWorking');

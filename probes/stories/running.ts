@@ -5,7 +5,7 @@ import { settle } from '../acts/settle.ts';
 import { OwnTask } from '../acts/task.ts';
 import { intrude, misuse } from '../acts/trials.ts';
 import { unlessGap, Untested } from '../outcomes.ts';
-import { isActive, type StreamEvent } from '../protocol/types.ts';
+import { isActive, type StreamEvent, type Task } from '../protocol/types.ts';
 import type { Rest } from '../timeline/records.ts';
 import { appliesIf, declares, hasSecondUser, hasWorkingPrompt } from './conditions.ts';
 import { examine, EXAMINING, intrudersOf, secondUser } from './examine.ts';
@@ -177,29 +177,29 @@ export const canceledBlockingCall = story({
   messages: 1,
   async run(stage) {
     const [task, messageId] = [new OwnTask(stage), randomUUID()];
-    const answered = { is: false };
-    const sending = task.send('send', {
-      prompt: stage.settings.promptWorking,
-      messageId,
-      options: { label: 'of work that is canceled' },
-    });
-    void sending.catch(() => undefined).then(() => (answered.is = true));
-    const agent = stage.agent.with({ priority: 'story' });
-    const search = async () =>
+    const agent = stage.agent.with({ priority: 'running' });
+    const message = { prompt: stage.settings.promptWorking, messageId, options: { priority: 'running' as const } };
+    let isAnswered = false;
+    const search = async (): Promise<Task | undefined> =>
       stage.connection.footprint.messageIds.has(messageId)
         ? findByMessage(agent, messageId, 'TASK_STATE_WORKING')
         : undefined;
-    const found = await agent.poll(
-      search,
-      (row) => row !== undefined || answered.is,
-      performance.now() + stage.settings.timeoutMs,
-    );
-    if (found && !answered.is) {
+    const cancelOnceFound = async (): Promise<void> => {
+      const found = await agent.poll(
+        search,
+        (row) => row !== undefined || isAnswered,
+        performance.now() + stage.settings.timeoutMs,
+      );
+      if (!found || isAnswered) return;
       task.adopt(found.id, found.contextId);
       await task.cancel();
+    };
+    await stage.connection.limiter.burst(() =>
+      Promise.all([task.send('send', message).finally(() => (isAnswered = true)), cancelOnceFound()]),
+    );
+    if (task.timeline.cancellations.length === 0 && !(await findByMessage(agent, messageId))) {
+      throw new Untested('Needs a listing that shows a running task with its history.');
     }
-    await sending;
-    if (!found) throw new Untested('Needs a listing that shows a running task with its history.');
     await insistCanceled(task);
     await awaitEndOfWork(stage, task);
   },

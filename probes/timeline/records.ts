@@ -58,6 +58,7 @@ export type Mode = 'send' | 'stream';
 export interface Draft {
   prompt?: string;
   part?: JsonObject;
+  moreParts?: JsonObject[];
   message?: JsonObject;
   configuration?: JsonObject;
   params?: JsonObject;
