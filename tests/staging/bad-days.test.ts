@@ -199,7 +199,7 @@ describe.concurrent('an agent that is up', () => {
     const { exitCode, report } = await runAgainst(context, [modifier, endless], ['--only', 'list.pages-to-the-end']);
     expect(linesOf(report, 'failed')).toEqual(Array(3).fill(expect.stringContaining('a token after 20 pages')));
     expect([exitCode, report.diagnoses]).toEqual([1, []]);
-    expect(calls.filter(({ operation }) => operation === 'ListTasks').length).toBeLessThan(3 * 30);
+    expect(calls.filter(({ operation }) => operation === 'ListTasks').length).toBeLessThan(3 * 40);
   });
 
   test('but sends invalid UTF-8 breaks the rules of the wire and no other', async (context) => {

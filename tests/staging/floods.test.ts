@@ -81,7 +81,7 @@ describe.concurrent('a flood keeps the run under 500 MB', () => {
     const run = await runBounded(
       context,
       [HTTP_ONLY, withArtifact({ artifactId: 'big', parts })],
-      ['--only', 'get,send'],
+      ['--only', 'get.omits-history-on-request,send.answers,send.keeps-context', '--binding', 'JSONRPC'],
     );
     expect(linesOf(run.report, 'failed', 'warned', 'untested', 'errored')).toEqual([]);
   });

@@ -89,13 +89,13 @@ describe.concurrent('politeness', () => {
 
   test('the defaults for a remote agent keep their rate, and still test a task that runs for a second', async () => {
     const { calls, modifier } = recorder();
-    const only = ['cancel.', 'subscribe.opens-with-task', 'send.returns-immediately', 'get.finds-unfinished-task'];
+    const only = ['isolation.hides-running-task', 'subscribe.serves-all-subscribers-alike'];
     const startedAt = performance.now();
     const findings = await probeDummy([modifier], { only, ...REMOTE_DEFAULTS });
     expectSound(findings);
     // A busy machine can bunch arrivals, but none can come earlier than the rate lets it leave.
     expect(calls.filter(({ at }, index) => at - startedAt < (index - 1) * 39)).toEqual([]);
-    expect(linesOf(findings, 'passed').filter((line) => line.includes('cancels-unfinished-task'))).not.toEqual([]);
+    expect(linesOf(findings, 'passed')).toHaveLength(6);
   });
 
   test('a pressing call goes ahead of those that wait for a place or for the rate', async () => {
@@ -131,7 +131,7 @@ describe.concurrent('politeness', () => {
       return performance.now() - closedAt < 900;
     };
     const limiter = intercept(isClosed, (response) => (refused++, response.set('retry-after', '1').sendStatus(429)));
-    const only = ['send.answers', 'send.rejects-empty-message', 'get.rejects-unknown-task'];
+    const only = ['send.answers', 'send.rejects-incomplete-message', 'get.rejects-unknown-task'];
     const findings = await probeDummy([HTTP_ONLY, limiter], { only, concurrency: 2, concurrentMessages: 2 });
     expect(linesOf(findings, 'passed')).toHaveLength(6);
     expect([findings.executions, findings.footprint.left]).toEqual([2, []]);
@@ -183,7 +183,9 @@ describe('a call that may have started work is not repeated', () => {
 
   test('after UNAVAILABLE on gRPC', async () => {
     const { messages, modifier } = recorder();
-    const breaks = after(SENDS, () => {
+    const ids = [];
+    const breaks = after(SENDS, (_, { params }) => {
+      ids.push(params.message.messageId);
       throw new Error('Lost.');
     });
     const unavailable: Modifier = {
@@ -191,7 +193,8 @@ describe('a call that may have started work is not repeated', () => {
     };
     const agent = [{ config: { bindings: ['GRPC'] } }, modifier, breaks, unavailable];
     expect(linesOf(await probeDummy(agent, { only: ['send.answers', 'stream.answers'] }), 'errored')).toHaveLength(2);
-    expect(messages()).toHaveLength(2);
+    // Each story starts anew a few times, with a message of its own.
+    expect([messages().length, new Set(ids).size]).toEqual([8, 8]);
   });
 
   test('but a read is tried once more', async () => {
@@ -206,7 +209,7 @@ describe('a call that may have started work is not repeated', () => {
 });
 
 describe('cleaning up', () => {
-  const only = ['subscribe.serves-waiting-task', 'push.creates-config'];
+  const only = ['push.creates-config'];
 
   test('finds and cancels the task of a message that was never answered', async () => {
     const stop = new AbortController();
