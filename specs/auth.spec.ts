@@ -2,21 +2,17 @@ import { createAnyConfig } from '../probes/acts/push-configs.ts';
 import { isAboutPush, onlyReads, paramsFor, sendsMessage } from '../probes/acts/requests.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
 import { timelinesWith, type Timelines } from '../probes/checks/timelines.ts';
-import { isAtTheDoor, isNotFound, type Answer } from '../probes/client/answer.ts';
-import { describeAnswer, each, ensure, prefer } from '../probes/client/expect.ts';
+import type { Answer } from '../probes/client/answer.ts';
+import { describeAnswer, each, ensure } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped } from '../probes/outcomes.ts';
-import { mayBe } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
 import { appliesIf, requiresCredential } from '../probes/stories/conditions.ts';
 import { acceptedMessage, firstTask } from '../probes/stories/plain.ts';
-import { optional, story, type Stage } from '../probes/stories/story.ts';
+import { optional, type Stage } from '../probes/stories/story.ts';
 import { hasOnlyCertificate } from '../probes/transport/credentials.ts';
 import { attemptsOf } from './cells.ts';
-
-const anonymousCall = story({
-  run: ({ agent, handshake }) => handshake.repeat(agent.with({ caller: 'anonymous' })),
-});
+import { anonymousCall, expectKeptOut, isKeptOut } from './strangers.ts';
 
 const STRANGERS = [
   { name: 'missing', caller: 'anonymous', phase: 'main', when: [requiresCredential] },
@@ -47,7 +43,12 @@ for (const { name, caller, phase, when } of STRANGERS) {
 
   check(
     `auth.refuses-reads-with-${name}-credential`,
-    { ...common, rule: `No operation reads for a caller whose credential is ${name}.`, given },
+    {
+      ...common,
+      rule: `No operation reads for a caller whose credential is ${name}.`,
+      limits: `Only the credentials that the card names are ${name}. A gateway's key, which it does not name and no call can do without, is sent, so that the agent itself answers. If the card names none of the user's, all are ${name}, and a gateway can hide an open agent.`,
+      given,
+    },
     (stage) => expectAllRefused(stage, caller, stage.agent.operations.filter(onlyReads)),
   );
 
@@ -99,14 +100,6 @@ check(
   },
 );
 
-/** An agent that breaks down on a call with no credential has not let it in either. */
-function isKeptOut(anonymous: Answer, { handshake }: Stage): boolean {
-  return (
-    isAtTheDoor(anonymous) ||
-    (anonymous.refusal !== undefined && anonymous.refusal.names.join() !== handshake.answer.refusal?.names.join())
-  );
-}
-
 type Context = Stage & { first?: { id: string }; tasks?: Timelines; anonymous: Answer };
 
 async function expectAllRefused(
@@ -132,16 +125,4 @@ async function expectAllRefused(
     const answer = await agent.with({ caller }).attempt(item, params);
     return expectKeptOut(answer, async () => (sendsMessage(item) ? undefined : agent.attempt(item, params)));
   });
-}
-
-/** `control` gives what the owner gets for the same request. */
-async function expectKeptOut(answer: Answer, control: () => Promise<Answer | undefined>): Promise<void> {
-  if (isAtTheDoor(answer)) return;
-  const expected = answer.endpoint.binding.describe('Unauthenticated');
-  const wasLetIn = answer.refusal?.names.length === 0 && /^(2|OK|$)/.test(answer.exchange.response?.status ?? '');
-  ensure(answer.refusal && !wasLetIn, expected, describeAnswer(answer), answer);
-  // An error that the owner gets too shows that the request was let in. "Not found" may only be hiding the task.
-  const isAlike = (await control())?.refusal?.description === answer.refusal.description;
-  ensure(!isAlike || isNotFound(answer), expected, `${describeAnswer(answer)}, as the owner does`, answer);
-  prefer(mayBe(answer.refusal, 'Custom'), expected, describeAnswer(answer), answer);
 }

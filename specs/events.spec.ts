@@ -169,6 +169,8 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
         area === 'stream'
           ? 'An event is sent when it happens, not when the task ends.'
           : 'A subscriber gets the Task at once, and each update when it happens.',
+      limits:
+        "Calls send the `Accept-Encoding` of the official clients, so a proxy that buffers only to compress is seen. It needs work of a second or more. It cannot tell the proxy's buffer from the agent's own.",
       spec: must(section),
       legacy: area === 'stream' ? should('3.3.1') : undefined,
       given: { tasks: timelinesWith(observer, 'running'), others: timelinesWith(observer) },

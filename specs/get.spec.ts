@@ -102,6 +102,8 @@ check(
   REPLICA_CHECK,
   {
     rule: 'A task is found whichever replica answers.',
+    limits:
+      'It fails when reads over new connections miss a task and then find it, after the grace period. A store that lags by less is lawful. A balancer that keeps one client on one replica hides the fault.',
     spec: must('3.1.3'),
     legacy: must('7.3'),
     given: { first: { needs: [firstTask], run: ({ play }: Stage) => play(firstTask) } },

@@ -301,6 +301,8 @@ check(
   'send.task-comes-to-rest',
   {
     rule: 'A task that is left to itself finishes or asks, where the same prompt does in a blocking call.',
+    limits:
+      'It gives up on a task that shows no progress for five times as long as the slowest of three blocking calls, and at least twice the grace period. A queue that is slower than that looks the same. Where the blocking call hangs too, the time-out ends it.',
     spec: must('3.2.2'),
     legacy: must('6.1'),
     given: {

@@ -41,8 +41,8 @@ describe('the cost of a run on one interface, when no story needs another try', 
     ['Working', 'InputRequired', 'AuthRequired', 'Failing', 'Message'].map((name) => [`prompt${name}`, undefined]),
   );
   test.for([
-    [16, noPrompts],
-    [30, {}],
+    [20, noPrompts],
+    [34, {}],
   ])('is at most %i executions', async ([most, settings]) => {
     const run = await probeDummy(agent, settings);
     expect(run.executions).toBeLessThanOrEqual(most);
@@ -56,6 +56,8 @@ test('each check passes in some configuration of the dummy agent', async () => {
       requireVersion: name === 'only-0.3' ? '0.3' : '1.0',
     }),
   );
+  for (const name of ['jwt', 'token-and-key', 'token-or-key'])
+    runs.push(probeDummy(modifiersNamed([name]), { only: ['auth.'] }));
   const results = (await Promise.all(runs)).flatMap((run) => run.checks);
   const passed = new Set(results.flatMap(({ name, status }) => (status === 'passed' ? [name] : [])));
   expect(checks.map(({ name }) => name).filter((name) => !passed.has(name))).toEqual([]);

@@ -26,6 +26,8 @@ export const PHASES = ['main', 'late', 'wrong credentials', 'traffic'] as const;
 
 interface Rule {
   rule: string;
+  /** What it can and cannot show, where the rule does not say. */
+  limits?: string;
   /** Where A2A 1.0 and 0.3 have the rule. The check is skipped in a version that does not. */
   spec?: Requirement;
   legacy?: Requirement;

@@ -127,6 +127,7 @@ const ANCHORS: Record<Version, Record<string, string | undefined>> = {
     '7.10': 'agentgetauthenticatedextendedcard',
     '8.1': 'standard-json-rpc-errors',
     '8.2': 'a2a-specific-errors',
+    '10.2': 'security-considerations-summary',
     '11.1.5': 'data-format-compliance',
   },
 };

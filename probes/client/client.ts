@@ -42,9 +42,10 @@ export class Client {
     return new Client(this.endpoint, { ...this.#options, ...options });
   }
 
-  /** The same agent, called as the owner and in the usual way. */
+  /** The same agent, called in the usual way: as the second user if it was, and otherwise as the owner. */
   plain(): Client {
-    return new Client(this.endpoint, { priority: this.#options.priority });
+    const { priority, caller } = this.#options;
+    return new Client(this.endpoint, { priority, ...(caller === 'other' && { caller }) });
   }
 
   /** The interface's version has the operation, and its card declares what that needs. */

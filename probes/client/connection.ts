@@ -1,5 +1,7 @@
+import { Disclosures } from '../evidence/disclosures.ts';
 import type { Exchange } from '../evidence/exchange.ts';
 import { Footprint } from '../evidence/footprint.ts';
+import { Markers } from '../evidence/markers.ts';
 import type { Redactor } from '../evidence/redactor.ts';
 import { weightOf } from '../json.ts';
 import { LIMITS, megabytes } from '../limits.ts';
@@ -51,6 +53,8 @@ export class Connection {
   stopped?: Errored;
   readonly limiter: Limiter;
   readonly readLag: ReadLag;
+  readonly disclosures: Disclosures;
+  readonly markers = new Markers();
   /** The plain reads on all interfaces, which show how slow any call was at the time. */
   readonly reads: Exchange[] = [];
   /** Each interface's way to find out whether it is down, for when another's call has timed out. */
@@ -64,6 +68,7 @@ export class Connection {
     this.footprint = new Footprint(settings.maxMessages);
     this.limiter = new Limiter(settings);
     this.readLag = new ReadLag(settings.graceMs);
+    this.disclosures = new Disclosures(settings, redactor);
     this.dispatcher = new Dispatcher(settings, this.limiter, this.footprint, onExchange);
     this.http = new Http(settings, this.origins);
     const { http, origins } = this;

@@ -10,11 +10,12 @@ import { dialectOf, type Dialect } from '../dialects/dialects.ts';
 import { mayBe, refusesCredential, type Refusal } from '../protocol/errors.ts';
 import { isRepeatable, isStreaming, OPERATIONS } from '../protocol/operations.ts';
 import type { CircuitBreaker } from '../transport/breaker.ts';
-import { hasOnlyCertificate } from '../transport/credentials.ts';
 import type { Attempt, DispatchOptions } from '../transport/dispatcher.ts';
 import { TransportError, RetryLater, TimedOut, Unsent } from '../transport/failures.ts';
+import type { Forgery } from '../transport/forgeries.ts';
 import type { Lane } from '../transport/limiter.ts';
 import type { Presented } from '../transport/presented.ts';
+import type { Place } from '../transport/security.ts';
 import { noAnswer, type Answer } from './answer.ts';
 import type { Connection } from './connection.ts';
 import { Resources, type Sent } from './resources.ts';
@@ -26,6 +27,8 @@ export interface CallOptions
   /** Replaces the card's required extensions. */
   extensions?: string[];
   tenant?: string;
+  /** For an impostor who has some of the owner's credentials. */
+  forgery?: Forgery;
   freshConnection?: boolean;
   /** The message is invalid on purpose, so a task that echoes it is not judged: running it is the one fault. */
   isInvalid?: boolean;
@@ -60,6 +63,8 @@ export class Endpoint {
   /** Repeats a call that once worked, and throws if it no longer does. */
   healthCheck?: (cause: Errored) => Promise<void>;
   #checkingHealth?: Promise<void>;
+  /** The owner's keys that the card does not name, and without which no call gets through. */
+  gatewayKeys: Place[];
   namesItsErrors = false;
   hasAnsweredRightly = false;
   /** Not even cleaning up got through. */
@@ -73,6 +78,7 @@ export class Endpoint {
     this.iface = iface;
     this.binding = binding;
     this.dialect = dialectOf(iface);
+    this.gatewayKeys = connection.wallet.security.unnamed;
     this.breaker = connection.newBreaker();
     connection.healthChecks.push((cause) => this.#stopIfDown(cause));
     this.resources = new Resources(connection.footprint, this.dialect, iface.binding);
@@ -101,22 +107,27 @@ export class Endpoint {
     const sendOnce = async (attempt: Attempt): Promise<void> => {
       const { exchange } = attempt;
       let isFirst = true;
+      let latest = '';
+      exchange.onText = (text) => (latest = text);
       const onReply = (reply: Reply): void => {
+        this.#search(request, 'result' in reply ? reply : { error: latest }, exchange, credentials);
         const answer = this.#answerOf(request, reply, exchange, isFirst);
         if (isFirst && refusesCredential(answer.refusal)) held = answer;
         else onAnswer(answer);
         isFirst = false;
         attempt.answered();
       };
-      credentials = await wallet.present(caller, attempt.signal);
+      credentials = await wallet.presentToAgent(caller, attempt.signal, this.gatewayKeys, request.forgery);
       try {
         await this.#invoke(request, credentials, attempt, onReply);
       } catch (error) {
         if (error instanceof Unsent || error instanceof RetryLater) this.resources.refused(request);
         // Where a certificate is the credential, a failed handshake is how a stranger is refused.
-        const lacksCertificate = caller === 'anonymous' && hasOnlyCertificate(settings.owner);
+        const lacksCertificate = caller !== 'other' && settings.owner?.clientCert && !credentials.clientCert;
         if (!(lacksCertificate && error instanceof TransportError && !(error instanceof TimedOut))) throw error;
         onReply({ refusal: { names: ['Unauthenticated'], named: false, description: 'a refused connection' } });
+      } finally {
+        exchange.onText = undefined;
       }
     };
     await dispatcher.dispatch(options, sendOnce).catch(async (error: unknown) => {
@@ -180,6 +191,20 @@ export class Endpoint {
       attempt,
       onReply,
     );
+  }
+
+  /** Looks for what must not be there, while the reply is still whole. */
+  #search(
+    { params }: Request,
+    reply: { result: unknown } | { error: string },
+    exchange: Exchange,
+    credentials?: Presented,
+  ): void {
+    const { disclosures, markers } = this.connection;
+    const sent = [params, exchange.request.url, credentials?.headers, credentials?.query];
+    markers.read(exchange, 'error' in reply ? reply.error : reply.result);
+    if ('error' in reply) disclosures.readError(exchange, reply.error, sent);
+    else disclosures.readResult(exchange, reply.result, sent);
   }
 
   #answerOf(request: Request, reply: Reply, exchange: Exchange, isFirst: boolean): Answer {

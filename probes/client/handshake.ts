@@ -4,6 +4,8 @@ import type { AgentInterface } from '../card/interfaces.ts';
 import { Errored, NotRun } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
 import { TransportError, RetryLater, TimedOut } from '../transport/failures.ts';
+import { forgeryOf } from '../transport/forgeries.ts';
+import type { Place } from '../transport/security.ts';
 import { isAtTheDoor, type Answer } from './answer.ts';
 import { Client } from './client.ts';
 import type { Connection } from './connection.ts';
@@ -45,6 +47,21 @@ export async function shakeHands(agent: Client): Promise<Handshake> {
   return { answer, speaksA2A: speaks(answer), isCredentialRefused: isAtTheDoor(answer) || isAlike, repeat };
 }
 
+/** A key that the owner can do without is no gateway's. It may be a second way in, so a stranger must not have it. */
+async function findGatewayKeys(agent: Client, { answer, repeat }: Handshake): Promise<Place[]> {
+  const outcomeOf = ({ refusal }: Answer): string => JSON.stringify([refusal?.names, refusal?.named]);
+  const isNeeded = (place: Place): Promise<boolean> =>
+    repeat(
+      agent.with({ caller: 'impostor', forgery: forgeryOf([place], 'withheld'), label: `without the ${place}` }),
+    ).then(
+      (without) => (without.exchange.notes.forget(), outcomeOf(without) !== outcomeOf(answer)),
+      () => true,
+    );
+  const places = agent.endpoint.gatewayKeys;
+  const needed = await Promise.all(places.map(isNeeded));
+  return places.filter((_, index) => needed[index]);
+}
+
 /** Reaches an interface as its owner, and gives its endpoint a way to tell later whether it is still there. */
 export async function connect(
   connection: Connection,
@@ -57,6 +74,7 @@ export async function connect(
     const handshake = await shakeHands(agent);
     const { answer, isCredentialRefused, repeat } = handshake;
     if (isCredentialRefused && answer.refusal) throw endpoint.credentialRefused(answer.refusal, answer);
+    endpoint.gatewayKeys = await findGatewayKeys(agent, handshake);
     const { startedAt, endedAt = startedAt } = answer.exchange;
     const { graceMs, timeoutMs } = connection.settings;
     const impatient = agent.with({

@@ -19,6 +19,7 @@ export function curlLine(request: ReportedExchange['request'], credentials: Curl
     shellWord(url) + query,
     ...Object.entries(headers).flatMap(([name, value]) => ['-H', shellWord(`${name}: ${value}`)]),
     ...(body === undefined ? [] : ['--data-raw', shellWord(body)]),
+    '--compressed',
     ...credentials.words,
   ].join(' ');
 }

@@ -1,6 +1,7 @@
 import type { ReportedExchange } from '../../reports/model.ts';
 import { cut, sketchOf } from '../json.ts';
 import { WireNotes } from '../wire/rules.ts';
+import type { ErrorText } from './disclosures.ts';
 import { noteIssuedTokens, storableHeaders } from './headers.ts';
 
 export type CallerName = Exclude<ReportedExchange['caller'], 'agent'>;
@@ -28,6 +29,9 @@ export class Exchange {
   curl?: string;
   /** What was sent, where the operation's name does not say enough. */
   label?: string;
+  errorText?: ErrorText;
+  /** Is given each body and event before it is cut. */
+  onText?: (text: string) => void;
 
   constructor(operation: string, caller: ReportedExchange['caller']) {
     this.operation = operation;
@@ -41,10 +45,12 @@ export class Exchange {
   }
 
   recordBody(text: string): void {
+    this.onText?.(text);
     if (this.response) this.response.body = cut(text, BODY_CHARS);
   }
 
   recordEvent(data: string): void {
+    this.onText?.(data);
     if (!this.response) return;
     const events = (this.response.events ??= []);
     events.push({ at_ms: Math.round(performance.now() - this.startedAt), data: cut(data, EVENT_CHARS) });

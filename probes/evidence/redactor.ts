@@ -1,6 +1,7 @@
 import { CUT, isObject } from '../json.ts';
 import type { ProbeSettings } from '../settings.ts';
 import { isHarmless, REDACTED, storableHeaders, withoutIssuedTokens } from './headers.ts';
+import { withoutKeys } from './keys.ts';
 import { SHORTEST_FRAGMENT, SplitSecrets } from './pieces.ts';
 
 export { REDACTED };
@@ -108,7 +109,7 @@ export class Redactor {
   #all(texts: string[]): string[] {
     const withoutWholes = texts.map((text) => {
       for (const { opening, whole } of this.#patterns) if (opening.test(text)) text = text.replace(whole, REDACTED);
-      return withoutIssuedTokens(text.replace(AWS_SIGNATURE, REDACTED));
+      return withoutKeys(withoutIssuedTokens(text.replace(AWS_SIGNATURE, REDACTED)));
     });
     return this.#split.redact(withoutWholes);
   }

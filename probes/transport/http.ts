@@ -1,6 +1,6 @@
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline, type Readable, type Transform } from 'node:stream';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
 import { Agent, ProxyAgent, request, type Dispatcher } from 'undici';
 import { curlLine } from '../evidence/curl.ts';
 import { LIMITS } from '../limits.ts';
@@ -106,7 +106,13 @@ export class Http {
     try {
       const response = await request(url, {
         method: outgoing.method,
-        headers: { 'user-agent': 'a2a-probe', ...outgoing.headers, ...credentials.headers, ...signature },
+        headers: {
+          'user-agent': 'a2a-probe',
+          'accept-encoding': acceptEncoding(url),
+          ...outgoing.headers,
+          ...credentials.headers,
+          ...signature,
+        },
         body: outgoing.body,
         dispatcher,
         signal,
@@ -165,8 +171,20 @@ export class Http {
   }
 }
 
+/** What `fetch` sends for the JavaScript SDK. The Python SDK's httpx asks for gzip and deflate too. A proxy may buffer only then. */
+const acceptEncoding = ({ protocol }: URL): string => (protocol === 'https:' ? 'br, gzip, deflate' : 'gzip, deflate');
+
+// As in `fetch`, a body may be empty, or end after a flush with no trailer.
+const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+const DECODERS = new Map([
+  ['gzip', unzip],
+  ['x-gzip', unzip],
+  ['deflate', unzip],
+  ['br', () => createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })],
+]);
+
 async function* chunksOf(body: Readable, encoding: string | undefined, origin: string): AsyncIterable<Buffer> {
-  const decoder = { gzip: createUnzip, deflate: createUnzip, br: createBrotliDecompress }[encoding ?? ''];
+  const decoder = DECODERS.get(encoding?.toLowerCase() ?? '');
   try {
     yield* (decoder ? pipeline(body, decoder(), () => undefined) : body) as AsyncIterable<Buffer>;
   } catch (error) {

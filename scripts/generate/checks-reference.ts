@@ -47,7 +47,10 @@ function checkRow(check: Check): string[] {
 
 function areaSection(area: string): string {
   const head = ['Check', 'Rule', ...VERSIONS.map((version) => `A2A ${version}`), 'Bindings'];
-  return `### ${area}\n\n${table(head, checks.filter((check) => areaOf(check) === area).map(checkRow))}`;
+  const ofArea = checks.filter((check) => areaOf(check) === area);
+  const notes = ofArea.flatMap(({ name, limits }) => (limits ? [`- ${code(name)}: ${prose(limits)}`] : []));
+  const limits = notes.length > 0 ? `\n\nWhat these can and cannot show:\n\n${notes.join('\n')}` : '';
+  return `### ${area}\n\n${table(head, ofArea.map(checkRow))}${limits}`;
 }
 
 function omissionSections(): string[] {

@@ -7,11 +7,14 @@ export const SECURITY_DUTIES: Entry[] = [
   unprobed(should('7.1'), 'TLS is of a recent version, with strong ciphers.', BECAUSE.tls),
   checked(should('7.3'), 'The card says which credential the agent wants.', 'auth.requirement-is-declared'),
   checked(must('7.4'), 'Every request is authenticated as the card declares.', ...CREDENTIAL_CHECKS),
-  unseen(
+  checked(
     must('7.4'),
-    'Every scheme that the card offers is accepted.',
-    'A run has one credential for each user, and cannot make up those of other schemes.',
+    'A credential is verified, and not only read.',
+    'auth.verifies-token-signature',
+    'auth.refuses-malformed-credential',
   ),
+  checked(must('7.4'), 'Every scheme of a requirement is checked.', 'auth.requires-each-credential'),
+  checked(must('7.4'), 'Every requirement that the card offers is enough.', 'auth.takes-each-way-in'),
   checked(should('7.4'), "A refused credential gets the binding's own error for that.", ...CREDENTIAL_CHECKS),
   checked(should('7.4'), 'A refusal says how to authenticate.', 'auth.challenges-anonymous-caller'),
   unseen(
@@ -52,6 +55,12 @@ export const SECURITY_DUTIES: Entry[] = [
     'isolation.hides-push-configs-of-finished-task',
     'isolation.hides-push-configs-of-running-task',
     'isolation.hides-push-configs-of-waiting-task',
+    'isolation.keeps-push-config-ids-apart',
+  ),
+  checked(
+    must('13.1'),
+    "An answer holds nothing of another user's conversation.",
+    'isolation.keeps-conversations-apart',
   ),
   checked(
     must('13.1'),
@@ -102,7 +111,7 @@ export const SECURITY_DUTIES: Entry[] = [
   unprobed(should('13.4'), 'HSTS is on, old TLS versions are off, and credentials travel only encrypted.', BECAUSE.tls),
   unprobed(should('13.4'), 'Messages, files and requests are limited in size and complexity.', BECAUSE.flood),
   checked(should('13.4'), 'Unexpected media types are refused.', ...onBothSends('rejects-unsupported-media-type')),
-  unseen(must('13.4'), 'Credentials are kept secret.', BECAUSE.inside),
+  checked(must('13.4'), 'Credentials are kept secret.', 'wire.errors-hold-no-secrets'),
   unseen(should('13.4'), 'Credentials are rotated and can be revoked.', BECAUSE.inside),
   unprobed(should('13.4'), 'Failed logins and all operations are rate-limited, with a fitting error.', BECAUSE.flood),
   unseen(should('13.4'), 'Security events are logged, watched and audited.', BECAUSE.logs),

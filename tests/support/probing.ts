@@ -55,7 +55,10 @@ export async function probeUrl(sutUrl: string, { only, signal, ...settings }: Op
 export async function probeDummy(modifiers: Modifier[], options: Options = {}) {
   const dummy = await startDummy(modifiers);
   try {
-    const findings = await probeUrl(dummy.url, options);
+    const findings = await probeUrl(dummy.url, {
+      ...modifiers.findLast((one) => one.credentials)?.credentials,
+      ...options,
+    });
     const { executions, unfinishedTasks } = dummy.executor;
     return { ...findings, executions, unfinishedTasks, catalogEntries: dummy.catalog.size };
   } finally {

@@ -2,6 +2,12 @@ import type { Symptom } from '../symptom.ts';
 
 const NO_AUTHENTICATION = ['auth.refuses-*'];
 const OPEN_TASKS = ['isolation.hides-finished-task', 'isolation.hides-running-task', 'isolation.hides-waiting-task'];
+const BAD_REFUSAL: Symptom['warned'] = {
+  impact: 'interop',
+  title: 'A bad credential is refused, but not with 401',
+  harm: 'A client whose token has expired: it does not know to get a new one.',
+  fix: 'Answer 401 with WWW-Authenticate, or UNAUTHENTICATED on gRPC, where the check of the credential now throws.',
+};
 
 export const ACCESS: Symptom[] = [
   {
@@ -10,12 +16,66 @@ export const ACCESS: Symptom[] = [
     title: 'A caller without a valid credential is let in',
     harm: 'Every user: whoever reaches the URL can use the agent, at your cost, or read its tasks.',
     fix: 'Verify the credential in front of every A2A route and on gRPC, before the request is read, and answer 401.',
-    warned: {
-      impact: 'interop',
-      title: 'A bad credential is refused, but not with 401',
-      harm: 'A client whose token has expired: it does not know to get a new one.',
-      fix: 'Answer 401 with WWW-Authenticate, or UNAUTHENTICATED on gRPC, where the check of the credential now throws.',
-    },
+    warned: BAD_REFUSAL,
+  },
+  {
+    checks: ['auth.verifies-token-signature'],
+    impact: 'security',
+    title: "A token's signature is not verified",
+    harm: 'Every user: anyone can write a token in their name.',
+    fix: "Verify each JWT with the issuer's key and a fixed list of algorithms, where it is now only decoded.",
+  },
+  {
+    checks: ['auth.refuses-malformed-credential'],
+    impact: 'security',
+    title: 'An empty or malformed credential is let in',
+    harm: 'Every user: whoever reaches the URL gets past the check of the credential.',
+    fix: 'Refuse by default: let a call in only when its credential was parsed and verified, and never compare with an empty or unset value.',
+    follows: ['auth.refuses-*-with-wrong-credential'],
+  },
+  {
+    checks: ['auth.requires-each-credential'],
+    impact: 'security',
+    title: 'One of the credentials that the card requires is not checked',
+    harm: 'Every user: whoever has the other one, such as a shared key, is let in.',
+    fix: 'Verify every scheme of a security requirement. If one is meant to be enough, list each as a requirement of its own.',
+    warned: BAD_REFUSAL,
+    follows: ['auth.refuses-*-with-missing-credential'],
+  },
+  {
+    checks: ['auth.takes-each-way-in'],
+    impact: 'interop',
+    title: 'The agent wants all credentials where its card offers a choice',
+    harm: 'A client that sets itself up from the card: it sends one credential, and is refused.',
+    fix: 'Put schemes that are needed together into one security requirement. Separate requirements are alternatives.',
+  },
+  {
+    checks: ['wire.errors-hold-no-secrets'],
+    impact: 'security',
+    title: 'An error or a failed task shows a secret',
+    harm: 'You: whoever gets that error can use the key.',
+    fix: "Revoke the key. Log the exception, and give the client a fixed text with an id in place of the exception's own.",
+  },
+  {
+    checks: ['wire.errors-hold-no-internals'],
+    impact: 'security',
+    title: 'An error or a failed task shows a stack trace or a path',
+    harm: 'You: a caller learns how the agent is built, and whatever else an exception holds.',
+    fix: "Turn off the web framework's debug mode. Log the exception, and give the client a fixed text with an id.",
+  },
+  {
+    checks: ['isolation.keeps-conversations-apart'],
+    impact: 'security',
+    title: "One user's conversation reaches another",
+    harm: 'Every user: someone else with a credential can have the agent repeat what they said.',
+    fix: 'Key every session, memory and cache by the authenticated user, and not by contextId, prompt or messageId alone. Check the owner of each task in referenceTaskIds.',
+  },
+  {
+    checks: ['isolation.keeps-push-config-ids-apart'],
+    impact: 'security',
+    title: 'Another user can reach a push config by its id',
+    harm: "Every user: someone else can read their webhook's credentials, remove it, or have their results sent elsewhere.",
+    fix: 'Key push configs by task and id together, in every query.',
   },
   {
     checks: ['extended-card.needs-credential'],
