@@ -44,11 +44,8 @@ describe('an error', () => {
   ])('gives nothing away in %j', (body) => expect(kindsIn(body)).toEqual([]));
 
   test('may repeat what it was sent', () => {
-    const body = `Bad token sk-${RANDOM}`;
-    expect([kindsIn(body).length, kindsIn(body, { sent: [{ authorization: `Bearer sk-${RANDOM}` }] })]).toEqual([
-      1,
-      [],
-    ]);
+    const body = `Not with Bearer ${RANDOM}.`;
+    expect([kindsIn(body).length, kindsIn(body, { sent: [{ authorization: `Bearer ${RANDOM}` }] })]).toEqual([1, []]);
   });
 
   test('of megabytes, made to make a pattern backtrack, is read to its end', () => {

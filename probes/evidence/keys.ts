@@ -48,7 +48,7 @@ const RULES: KeyRule[] = [
   {
     kind: 'a credential',
     pattern: new RegExp(
-      `(?:(?:${NAMES})${QUOTES}[:=]${QUOTES}|Bearer )${NOT_INVENTED}(${rest(20, '[\\w+/=.~-]')})`,
+      `(?:(?:${NAMES})${QUOTES}[:=]${QUOTES}|Bearer )${NOT_INVENTED}(${rest(20, '[\\w+/=.~-]')})(?<!\\.)`,
       'gi',
     ),
     isKey: (text) => /\d/.test(text) && looksRandom(text),
