@@ -18,7 +18,9 @@ const exchange = z
     operation: z.string().describe('The A2A operation, or what else the request was for.'),
     caller: z
       .enum(['owner', 'other', 'anonymous', 'impostor', 'agent'])
-      .describe('Whose credential was sent. "impostor" is an invented one; "agent" marks a webhook that it sent.'),
+      .describe(
+        'Whose credential was sent. "impostor" is a wrong or partial one; "agent" marks a webhook that it sent.',
+      ),
     started_ms: count.describe('Since the run began.'),
     duration_ms: count,
     request: z.object({ method: z.string(), url: z.string(), headers, body: z.string().optional() }),

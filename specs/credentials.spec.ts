@@ -9,7 +9,7 @@ import { appliesIf, requiresCredential } from '../probes/stories/conditions.ts';
 import { firstTask } from '../probes/stories/plain.ts';
 import { optional, type Facts, type Stage } from '../probes/stories/story.ts';
 import { claimsIn, forgeryOf, malformedLike, UNSIGNED_JWTS, type Alteration } from '../probes/transport/forgeries.ts';
-import { Security, type Place } from '../probes/transport/security.ts';
+import { describePlaces, Security, type Place } from '../probes/transport/security.ts';
 import { anonymousCall, expectKeptOut, isKeptOut } from './strangers.ts';
 
 const requirements = { spec: must('7.4'), legacy: must('4.4') };
@@ -89,7 +89,7 @@ check(
         agent.with({
           caller: 'impostor',
           forgery: forgeryOf(lacking, change),
-          label: `with only the ${lacking.join(' and ')} ${change}`,
+          label: `with only ${describePlaces(lacking)} ${change}`,
         });
       const attempts = [
         ...operations.map((name) => [as('withheld'), name] as const),
@@ -121,7 +121,7 @@ check(
     const answers = await Promise.all(
       security.open.map((way) => {
         const forgery = forgeryOf(others(security, way), 'withheld');
-        const label = `with only the ${way.join(' and ')}`;
+        const label = `with only ${describePlaces(way)}`;
         return handshake.repeat(agent.with({ caller: 'impostor', forgery, label, priority: 'running' }));
       }),
     );
@@ -151,7 +151,7 @@ async function expectAlterationsRefused(
       .with({ caller: 'impostor', forgery: new Map(withheld).set(place, change), label, priority: 'running' })
       .getTask({ id: first?.id ?? randomUUID() });
   const answers = await Promise.all(
-    Object.entries(forms).map(([name, alter]) => read(alter, `with ${name} in the ${place}`)),
+    Object.entries(forms).map(([name, alter]) => read(alter, `with ${name} in ${describePlaces([place])}`)),
   );
 
   const passed = answers.filter((answer) => !answer.refusal || isNotFound(answer));

@@ -32,7 +32,9 @@ const CALLERS: Partial<Record<Exchange['caller'], string>> = {
   impostor: ' with a wrong credential',
 };
 
-const whoOf = ({ operation, caller }: Exchange): string => (operation === 'Agent Card' ? '' : (CALLERS[caller] ?? ''));
+/** An impostor's label says what is wrong with the credential. */
+const whoOf = ({ operation, caller, label }: Exchange): string =>
+  operation === 'Agent Card' || (caller === 'impostor' && label) ? '' : (CALLERS[caller] ?? '');
 
 /** The cell of the table in which a violation lies, or else its call. */
 const caseOf = ({ case: name, exchanges: [shown] }: Violation): string =>

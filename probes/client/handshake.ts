@@ -5,7 +5,7 @@ import { Errored, NotRun } from '../outcomes.ts';
 import { mayBe } from '../protocol/errors.ts';
 import { TransportError, RetryLater, TimedOut } from '../transport/failures.ts';
 import { forgeryOf } from '../transport/forgeries.ts';
-import type { Place } from '../transport/security.ts';
+import { describePlaces, type Place } from '../transport/security.ts';
 import { isAtTheDoor, type Answer } from './answer.ts';
 import { Client } from './client.ts';
 import type { Connection } from './connection.ts';
@@ -52,7 +52,11 @@ async function findGatewayKeys(agent: Client, { answer, repeat }: Handshake): Pr
   const outcomeOf = ({ refusal }: Answer): string => JSON.stringify([refusal?.names, refusal?.named]);
   const isNeeded = (place: Place): Promise<boolean> =>
     repeat(
-      agent.with({ caller: 'impostor', forgery: forgeryOf([place], 'withheld'), label: `without the ${place}` }),
+      agent.with({
+        caller: 'impostor',
+        forgery: forgeryOf([place], 'withheld'),
+        label: `without ${describePlaces([place])}`,
+      }),
     ).then(
       (without) => (without.exchange.notes.forget(), outcomeOf(without) !== outcomeOf(answer)),
       () => true,

@@ -15,6 +15,12 @@ const placeOf = (location = '', name = ''): Place =>
 const placeOfScheme = ({ kind, location, parameter }: RequiredScheme): Place =>
   kind === 'mutualTLS' ? CERTIFICATE : placeOf(location, parameter);
 
+/** As in "the x-api-key header and the client certificate". */
+export const describePlaces = (places: Place[]): string =>
+  places
+    .map((place) => `the ${place.replace(/^header (.*)/, '$1 header').replace(/^query (.*)/, '$1 parameter')}`)
+    .join(' and ');
+
 export function mergeCredentials(all: Credentials[]): Credentials {
   const headers = all.flatMap((one) => Object.entries(one.headers ?? {}));
   return Object.assign({}, ...all, headers.length > 0 && { headers: Object.fromEntries(headers) }) as Credentials;

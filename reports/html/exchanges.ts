@@ -7,7 +7,7 @@ const CALLERS: Record<ReportedExchange['caller'], string> = {
   owner: '',
   other: 'as a second user',
   anonymous: 'with no credential',
-  impostor: 'with an invented credential',
+  impostor: 'with a wrong or partial credential',
   agent: 'sent by the agent',
 };
 
