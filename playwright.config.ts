@@ -1,23 +1,22 @@
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineConfig } from '@playwright/test';
-import { declareTest } from './fixtures/playwright/tests.ts';
+import { declareTests } from './fixtures/playwright/built-in.ts';
+import { withA2A } from './fixtures/playwright/config.ts';
 import { collectChecksWith } from './probes/checks/check.ts';
 
-collectChecksWith(declareTest);
+const ROOT = import.meta.dirname;
+const inRoot = (pattern: string): RegExp => new RegExp(`^${ROOT.replace(/\W/g, '\\$&')}/${pattern}$`);
 
-// Playwright adds this reporter even when `--reporter` replaces the ones below.
-process.env.PW_TEST_REPORTER = join(import.meta.dirname, 'fixtures', 'playwright', 'selection.ts');
-// Playwright wipes its output folder, so it gets a private one. Workers inherit the name.
-process.env.A2A_PROBE_SCRATCH ??= join(tmpdir(), `a2a-probe-${crypto.randomUUID()}`);
+// Playwright shards by file, and areas share stories. So a shard gets all areas as one file. Workers inherit the choice.
+if (process.argv.some((word) => word.startsWith('--shard'))) process.env.A2A_PROBE_SHARDED = '1';
+const isSharded = process.env.A2A_PROBE_SHARDED !== undefined;
+if (!isSharded) collectChecksWith(declareTests);
 
-export default defineConfig({
-  testDir: 'specs',
-  globalSetup: './fixtures/playwright/guard.ts',
-  outputDir: process.env.A2A_PROBE_SCRATCH,
-  reporter: 'dot',
-  // One worker holds the scenarios. A second one, a retry or a test time-out would send the messages again.
-  workers: 1,
-  retries: 0,
-  timeout: 0,
-});
+const areas = readFileSync(join(ROOT, 'specs', 'index.ts'), 'utf8').match(/[\w-]+\.spec\.ts/g) ?? [];
+const testMatch = [
+  inRoot(`fixtures/playwright/${isSharded ? 'specs' : 'verdict'}\\.ts`),
+  inRoot(`specs/${isSharded ? `(?!${areas.join('|')})` : ''}.*\\.(spec|a2a)\\.ts`),
+];
+
+export default defineConfig(withA2A({ projects: [], reporter: 'dot' }, { testMatch }));

@@ -1,6 +1,7 @@
 // What a run does when its plain prompt gets nowhere. An agent that answers it pays nothing for this.
-import type { Findings, Report } from '../reports/model.ts';
+import type { Findings } from '../reports/model.ts';
 import type { Card } from './card/card.ts';
+import { sumOf } from './evidence/footprint.ts';
 import { quote } from './json.ts';
 import { partFor, takesOnlyJson, whyPromptIsNeeded } from './card/prompts.ts';
 import { isAtRest } from './protocol/types.ts';
@@ -64,14 +65,6 @@ const noteOn = ({ prompt, sendsText }: Candidate): string =>
     ? 'The card lists only JSON as input, but the agent answered the prompt only as text. To test it with JSON, a prompt is needed: set CONFORMANCE_PROMPT to an object that it answers.'
     : `The agent refused or failed on the default prompt, and answered its card's example ${quote(prompt)}. Set CONFORMANCE_PROMPT to save those tries.`;
 
-const together = (one: Report['footprint'], other: Report['footprint']): Report['footprint'] => ({
-  messages_sent: one.messages_sent + other.messages_sent,
-  messages_run: one.messages_run + other.messages_run,
-  requests: one.requests + other.requests,
-  created: [...one.created, ...other.created],
-  left: [...one.left, ...other.left],
-});
-
 /**
  * Probes the agent and, if the plain prompt never worked, probes it anew with the first of the card's examples that
  * does. Nothing of the first pass is kept but its cost: a refusal that it saw may have been of the prompt.
@@ -100,13 +93,14 @@ export async function probeWithFallback(options: RunOptions): Promise<Findings> 
         (!iface || (iface.binding === first?.binding && iface.version === first.version && !iface.label)),
       onSurvey: undefined,
       onResult: undefined,
+      onActs: undefined,
     });
-    footprint = together(footprint, trial.probed.footprint);
+    footprint = sumOf(footprint, trial.probed.footprint);
     if (!trial.hasWorked) continue;
     if (budgetLeft() < survey.plan.mostMessages)
       return unsolved(`${noteOn(candidate)} The budget of messages leaves no second run.`);
     const again = await probe({ ...options, settings: { ...settings, ...candidate, maxMessages: budgetLeft() } });
-    return { ...again, footprint: together(footprint, again.footprint), notes: [redactor.text(noteOn(candidate))] };
+    return { ...again, footprint: sumOf(footprint, again.footprint), notes: [redactor.text(noteOn(candidate))] };
   }
   const isExplained = probed.diagnoses.length > 0 || probed.checks.some(({ status }) => status === 'failed');
   const reason = settings.isPromptDefault ? whyPromptIsNeeded(card) : undefined;

@@ -1,10 +1,11 @@
 import type { CheckResult, Findings } from '../reports/model.ts';
 import { WorkTimes } from './acts/work-times.ts';
+import type { Card } from './card/card.ts';
 import type { AgentInterface } from './card/interfaces.ts';
 import { PHASES, type Check } from './checks/check.ts';
 import { diagnoseCoverage } from './checks/coverage.ts';
 import { judge } from './checks/judge.ts';
-import type { PlannedCheck, Selection } from './checks/plan.ts';
+import { closureOf, type PlannedCheck, type Selection } from './checks/plan.ts';
 import { asOutcome, resultOf, type Ending } from './checks/result.ts';
 import { cleanUp, noteUnanswered } from './client/clean-up.ts';
 import type { Client } from './client/client.ts';
@@ -23,6 +24,8 @@ export interface RunOptions extends ConnectionOptions {
   selects: Selection;
   onSurvey?: (survey: Survey) => void;
   onResult?: (result: CheckResult) => void;
+  /** At the end, for each result: the tasks of the stories that its check reads. */
+  onActs?: (result: CheckResult, timelines: Timeline[]) => void;
   onTimelines?: (timelines: Timeline[]) => void;
 }
 
@@ -38,6 +41,15 @@ export async function probe(options: RunOptions): Promise<Findings> {
     await connection.close();
   }
 }
+
+export const agentOf = (card: Card | undefined): Findings['agent'] =>
+  card
+    ? {
+        name: card.name,
+        version: card.version,
+        protocol_versions: [...new Set(card.interfaces.map(({ version }) => version))],
+      }
+    : null;
 
 const fulfilled = async <T>(pending: Iterable<Promise<T>>): Promise<T[]> =>
   (await Promise.allSettled(pending)).flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
@@ -86,6 +98,8 @@ class Run {
         await this.#awaitStories();
       }
       await this.#cleanUp();
+      if (this.#options.onActs)
+        for (const [entry, result] of results) this.#options.onActs(result, await this.#timelinesOf(entry));
       return await this.#findings(entries.flatMap((entry) => results.get(entry) ?? []));
     } finally {
       for (const { endpoint } of await this.#reached()) endpoint.binding.close?.();
@@ -117,6 +131,13 @@ class Run {
     });
     this.#options.onResult?.(result);
     return result;
+  }
+
+  async #timelinesOf({ check, iface, gap }: PlannedCheck): Promise<Timeline[]> {
+    const player = gap ? undefined : await this.#players.get(iface)?.catch(() => undefined);
+    const stories = new Set(closureOf(check).flatMap((needs) => [needs, ...(needs.anyOf ?? []), ...(needs.may ?? [])]));
+    const played = [...(player?.performances ?? [])].flatMap(([story, all]) => (stories.has(story) ? all : []));
+    return (await fulfilled(played)).flatMap(({ timelines }) => timelines);
   }
 
   #player(iface: AgentInterface | undefined): Promise<Player> {
@@ -209,13 +230,7 @@ class Run {
       ...redactor.deep({
         diagnoses,
         interfaces,
-        agent: card
-          ? {
-              name: card.name,
-              version: card.version,
-              protocol_versions: [...new Set(card.interfaces.map(({ version }) => version))],
-            }
-          : null,
+        agent: agentOf(card),
       }),
     };
   }

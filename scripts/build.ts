@@ -1,6 +1,6 @@
 import { _ } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
-import { build, type Plugin } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { createAjv, DEFINITIONS } from '../probes/wire/compile.ts';
 
 function compiledValidators(): string {
@@ -18,9 +18,7 @@ const precompile: Plugin = {
     bundler.onLoad({ filter: /wire[\\/]validators\.ts$/ }, () => ({ contents: compiledValidators() })),
 };
 
-await build({
-  entryPoints: ['scripts/cli.ts'],
-  outdir: 'dist',
+const options: BuildOptions = {
   bundle: true,
   splitting: true,
   format: 'esm',
@@ -28,4 +26,14 @@ await build({
   target: 'node20',
   packages: 'external',
   plugins: [precompile],
-});
+};
+
+// Built apart, so that the command's chunks are not cut up by what Playwright's entries share with it.
+await Promise.all([
+  build({ ...options, entryPoints: ['scripts/cli.ts'], outdir: 'dist' }),
+  build({
+    ...options,
+    entryPoints: ['index', 'specs', 'setup', 'reporter'].map((name) => `fixtures/playwright/${name}.ts`),
+    outdir: 'dist/playwright',
+  }),
+]);

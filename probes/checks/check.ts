@@ -106,7 +106,7 @@ export const inReportOrder = (checks: Check[]): Check[] =>
 
 export const registered: Check[] = [];
 
-let collect = (check: Check): unknown => registered.push(check);
+let collect: ((check: Check) => void) | undefined;
 
 /** How Playwright gets a test for each check, while the command uses the same checks without loading it. */
 export function collectChecksWith(collector: typeof collect): void {
@@ -117,13 +117,15 @@ function register(
   definition: Definition<Given<never>> & Pick<Check, 'name' | 'kinds' | 'lint'>,
   body: Body<never>,
 ): void {
-  collect({
+  const check = {
     ...definition,
     '1.0': definition.spec,
     '0.3': definition.legacy,
     needs: Object.values(definition.given ?? {}),
     body,
-  });
+  };
+  registered.push(check);
+  collect?.(check);
 }
 
 /** Registers a check that runs on each interface of the agent. */

@@ -47,7 +47,7 @@ function casesOf(violation: Violation): string[] {
   return [...new Set((planned.length > 0 ? planned : all).map(caseOf))].sort();
 }
 
-function describeSent(exchange: Exchange): string {
+export function describeSent(exchange: Exchange): string {
   const { method, url } = exchange.request;
   const target = URL.parse(url);
   const where = target && method !== 'gRPC' ? ` (${method} ${cut(target.pathname, 200)})` : '';
@@ -72,7 +72,7 @@ function describeViolation(violation: Violation): Partial<CheckResult> {
   return { detail, sent, expected, actual: allActual, cases: casesOf(violation) };
 }
 
-function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExchange {
+export function reportExchange(exchange: Exchange, runStartedAt: number): ReportedExchange {
   const { operation, caller, startedAt, endedAt = performance.now(), request, response, error } = exchange;
   const timing = { started_ms: Math.round(startedAt - runStartedAt), duration_ms: Math.round(endedAt - startedAt) };
   return { operation, caller, ...timing, request, response, error };

@@ -16,6 +16,7 @@ import type { Forgery } from '../transport/forgeries.ts';
 import type { Lane } from '../transport/limiter.ts';
 import type { Presented } from '../transport/presented.ts';
 import type { Place } from '../transport/security.ts';
+import { keepingContent } from '../wire/scalars.ts';
 import { noAnswer, type Answer } from './answer.ts';
 import type { Connection } from './connection.ts';
 import { Resources, type Sent } from './resources.ts';
@@ -34,6 +35,8 @@ export interface CallOptions
   isInvalid?: boolean;
   /** The call is one to be refused, so a stream that is cut off in place of that is the agent's answer. */
   expectsRefusal?: boolean;
+  /** Long texts and data come back whole, and the run does not hold on to the result. */
+  keepsContent?: boolean;
   /** What is special about the request, for the report. */
   label?: string;
 }
@@ -227,8 +230,9 @@ export class Endpoint {
     }
     if (!isFirst && !isStreaming(operation)) exchange.notes.broke('schema', `one result of ${operation}`, 'several');
     if (isFirst && OPERATIONS[operation].effect === 'work') this.connection.footprint.messagesRun++;
-    const value = this.resources.read(request, reply.result, exchange);
-    if (!isStreaming(operation)) this.connection.keepResult(value);
+    const read = (): unknown => this.resources.read(request, reply.result, exchange);
+    const value = request.keepsContent ? keepingContent(read) : read();
+    if (!isStreaming(operation) && !request.keepsContent) this.connection.keepResult(value);
     this.hasAnsweredRightly ||= operation !== 'GetTask';
     return { exchange, endpoint: this, value };
   }

@@ -3,6 +3,14 @@ import { Untested } from '../outcomes.ts';
 
 export const OVER_BUDGET = 'The budget of messages does not reach this check. Raise CONFORMANCE_MAX_MESSAGES.';
 
+export const sumOf = (one: Report['footprint'], other: Report['footprint']): Report['footprint'] => ({
+  messages_sent: one.messages_sent + other.messages_sent,
+  messages_run: one.messages_run + other.messages_run,
+  requests: one.requests + other.requests,
+  created: [...one.created, ...other.created],
+  left: [...one.left, ...other.left],
+});
+
 /** What the run has spent and made, on all interfaces together. */
 export class Footprint {
   requests = 0;

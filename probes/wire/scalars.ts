@@ -5,17 +5,28 @@ import type { WireRule } from './rules.ts';
 
 const DIGEST_PREFIX = '\0sha1:';
 
+let mostKept: number = LIMITS.keptContentChars;
+
+/** For a caller that looks into content, and does not just compare it. */
+export function keepingContent<T>(read: () => T): T {
+  mostKept = Infinity;
+  try {
+    return read();
+  } finally {
+    mostKept = LIMITS.keptContentChars;
+  }
+}
+
 /** Large content is only ever compared, so a digest serves and memory stays flat. */
 const digestLargeText = (value: unknown): unknown =>
-  typeof value === 'string' && value.length > LIMITS.keptContentChars
+  typeof value === 'string' && value.length > mostKept
     ? DIGEST_PREFIX + createHash('sha1').update(value).digest('hex')
     : value;
 
 export const isDigest = (text: string): boolean => text.startsWith(DIGEST_PREFIX);
 
 /** Key order differs between bindings, so large structures have no digest that would compare. */
-const dropLargeValue = (value: unknown): unknown =>
-  JSON.stringify(value).length > LIMITS.keptContentChars ? {} : value;
+const dropLargeValue = (value: unknown): unknown => (JSON.stringify(value).length > mostKept ? {} : value);
 
 const bareEnumName = (name: string): string => name.toUpperCase().replace(/^(TASK_STATE|ROLE)_|[_-]|(?<=L)L/g, '');
 

@@ -20,7 +20,11 @@ const DEATH_NOTICE_MS = 200;
 type Observers = Pick<RunOptions, 'signal' | 'onSurvey' | 'onResult'> & {
   /** Called before the reports are written, which may fail. */
   onVerdict?: (report: Report) => void;
+  /** Takes the place of the probes while the agent is up, for a runner that has checks of its own. */
+  drive?: (options: RunOptions, reportOf: ReportOf) => Promise<Findings>;
 };
+
+export type ReportOf = (probed: Findings) => Promise<Report>;
 
 export interface RunOutcome {
   report: Report;
@@ -38,23 +42,25 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
   const artifacts = new ArtifactWriter(target.outputDir);
   if (!target.skipRepoSync) artifacts.write('repo-health.log', healthOfInstall());
 
-  const probed = await probeAt(sutUrl, prepared, { redactor, artifacts }, observers);
-  const draft = {
-    schema_version: 1,
-    scope: SCOPE,
-    sut_url: redactor.text(sutUrl),
-    repo_commit: await commit,
-    target: target.name,
-    filter: { only: target.only, bindings: target.bindings },
-    tool: { name: TOOL_NAME, version: TOOL_VERSION },
-    spec_editions: SPEC_EDITIONS,
-    started_at: startedAt.toISOString(),
-    duration_ms: Math.max(0, Date.now() - startedAt.getTime()),
-    settings: redactor.deep(target.shown),
-    ...probed,
-    ...withFindings(probed.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor))),
-  } as const;
-  const report = judge(draft, { failOn: target.failOn, minImpact: target.minImpact, baseline });
+  const reportOf = async (probed: Findings): Promise<Report> => {
+    const draft = {
+      schema_version: 1,
+      scope: SCOPE,
+      sut_url: redactor.text(sutUrl),
+      repo_commit: await commit,
+      target: target.name,
+      filter: { only: target.only, bindings: target.bindings },
+      tool: { name: TOOL_NAME, version: TOOL_VERSION },
+      spec_editions: SPEC_EDITIONS,
+      started_at: startedAt.toISOString(),
+      duration_ms: Math.max(0, Date.now() - startedAt.getTime()),
+      settings: redactor.deep(target.shown),
+      ...probed,
+      ...withFindings(probed.checks.map((result) => withRerun(withNarrowing(result, prepared), prepared, redactor))),
+    } as const;
+    return judge(draft, { failOn: target.failOn, minImpact: target.minImpact, baseline });
+  };
+  const report = await reportOf(await probeAt(sutUrl, prepared, { redactor, artifacts, reportOf }, observers));
   observers.onVerdict?.(report);
   artifacts.writeReports(report);
   return { report, unwritten: artifacts.problems };
@@ -63,7 +69,7 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
 async function probeAt(
   sutUrl: string,
   prepared: PreparedRun,
-  { redactor, artifacts }: { redactor: Redactor; artifacts: ArtifactWriter },
+  { redactor, artifacts, reportOf }: { redactor: Redactor; artifacts: ArtifactWriter; reportOf: ReportOf },
   observers: Observers,
 ): Promise<Findings> {
   const { target, checks, selects } = prepared;
@@ -87,9 +93,10 @@ async function probeAt(
   const [agent, { probeWithFallback }] = await Promise.all([starting, import('../../probes/fallback.ts')]);
   void agent?.died.then((cause) => stop.abort(cause));
 
+  const probe = (options: RunOptions) => observers.drive?.(options, reportOf) ?? probeWithFallback(options);
   let surveys = 0;
   try {
-    const findings = await probeWithFallback({
+    const findings = await probe({
       settings: { ...target.probe, sutUrl },
       checks,
       selects,
@@ -136,7 +143,7 @@ function withNarrowing(result: CheckResult, { target, checks }: PreparedRun): Ch
 }
 
 function withRerun(result: CheckResult, { target, checks }: PreparedRun, redactor: Redactor): CheckResult {
-  if (result.status === 'passed' || result.status === 'skipped') return result;
+  if (result.rerun || result.status === 'passed' || result.status === 'skipped') return result;
   const isScript = process.env.A2A_PROBE_SYNC_LOG !== undefined;
   const command = isScript
     ? ['bash', relative(process.cwd(), join(PACKAGE_ROOT, 'scripts', 'conformance.sh'))]

@@ -25,6 +25,8 @@ export interface SettingsInput {
   cwd: string;
   /** Report a missing acknowledgement or credential in `Target.missing` instead of refusing. */
   readsOnlyCard?: boolean;
+  /** Narrows `--target all` to these names, as a shard does. */
+  among?: string[];
 }
 
 /** Everything that the user wrote, before a target is chosen. */
@@ -37,10 +39,11 @@ export interface Context {
   /** The settings whose variable is set but blank in the environment, and that no flag gives. */
   emptied: Key[];
   file?: TargetsFile;
+  among?: string[];
   problems: string[];
 }
 
-export function readContext({ flags, env, cwd }: SettingsInput): Context {
+export function readContext({ flags, env, cwd, among }: SettingsInput): Context {
   const problems: string[] = [];
   const noting = <T>(read: () => T): T | undefined => {
     try {
@@ -68,7 +71,7 @@ export function readContext({ flags, env, cwd }: SettingsInput): Context {
   const emptied = KEYS.filter(
     (key) => env[variableOf(key)]?.trim() === '' && strongest(givens, key)?.source !== 'flag',
   );
-  return { cwd, givens, variables: new Map([...dotenv, ...environment]), emptied, file, problems };
+  return { cwd, givens, variables: new Map([...dotenv, ...environment]), emptied, file, among, problems };
 }
 
 /** The strongest of the candidates that is not blank once its variables are filled in. */

@@ -24,10 +24,10 @@ export interface Selection {
 
 export const unnamed = (name: string): Choice => ({ name, isNamed: false, isOneOfAll: false });
 
-function selectByName(name: string, label: string, { file }: Context): Selection {
+function selectByName(name: string, label: string, { file, among }: Context): Selection {
   const names = [...(file?.entries.keys() ?? [])];
   const isOneOfAll = name === 'all';
-  const choices = (isOneOfAll ? names : [name]).map((each) => ({ name: each, isNamed: true, isOneOfAll }));
+  const choices = (isOneOfAll ? (among ?? names) : [name]).map((each) => ({ name: each, isNamed: true, isOneOfAll }));
   if (name === DUMMY || names.includes(name) || (isOneOfAll && names.length > 0)) return { choices };
 
   let cause = `there is no ${TARGETS_FILE} in the working directory. Create it, or name another file with --config.`;

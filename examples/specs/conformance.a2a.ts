@@ -1,0 +1,1 @@
+import 'a2a-probe/playwright/specs';
