@@ -43,11 +43,15 @@ function causes(groups: Group[], style?: Style): string[] {
 }
 
 /** One line for each setting that would test more. */
-function gaps(groups: Group[], style?: Style): string[] {
+function gaps(all: Group[], style?: Style): string[] {
+  const isBlocked = ([{ detail = '' }]: Group): boolean => detail.startsWith('Cannot be tested until');
+  const groups = all.filter((group) => !isBlocked(group));
+  const blocked = all.filter(isBlocked).flat();
   const shown = groups.length > GAPS_SHOWN + 1 ? groups.slice(0, GAPS_SHOWN) : groups;
   const rest = groups.slice(shown.length).flat();
   return [
     ...shown.map((group) => `${group.length} untested: ${clip(observationOf(group[0]), TEXT_LENGTH)}`),
+    ...(blocked.length > 0 ? [`${blocked.length} untested until the findings are mended.`] : []),
     ...(rest.length > 0 ? [`${rest.length} more untested: see the report.`] : []),
   ].map((text) => line(`${SYMBOLS.untested} ${text}`, style));
 }

@@ -107,7 +107,7 @@ describe.concurrent('a prompt', () => {
     ['@list.json', /holds no JSON object/],
   ])('%s is refused before anything is sent', async ([prompt, message], context) => {
     const { run, cwd, parts } = await picky(context, { understands: () => true });
-    writeFileSync(join(cwd, 'list.json'), '[1,');
+    writeFileSync(join(cwd, 'list.json'), '[1]');
     const { exitCode, stderr } = await run(['--prompt', prompt]);
     context.expect([exitCode, stderr, parts]).toEqual([2, context.expect.stringMatching(message), []]);
   });

@@ -1,7 +1,7 @@
 import { basename, extname } from 'node:path';
 import { isObject } from '../../probes/json.ts';
-import { parseJson } from '../../probes/parse-json.ts';
 import { fileAsPrompt } from '../../probes/card/prompts.ts';
+import { orUsageError } from '../../reports/files.ts';
 import { BadValue, path, text, type Kind } from './kinds.ts';
 import { readBytes, readText } from './read-text.ts';
 
@@ -35,8 +35,9 @@ function promptIn(file: string): string {
   }
   const content = readText(file, 'a prompt').trim();
   if (content === '') throw new BadValue('names a file that is empty');
-  if (extension === '.json' && !isObject(parseJson(content)))
-    throw new BadValue('names a .json file that holds no JSON object');
+  if (extension !== '.json') return content;
+  const json = orUsageError(`The prompt ${file} is not JSON`, (): unknown => JSON.parse(content));
+  if (!isObject(json)) throw new BadValue('names a .json file that holds no JSON object');
   return content;
 }
 

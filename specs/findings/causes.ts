@@ -2,7 +2,15 @@
 import { groupBy, type Group } from '../../reports/digest.ts';
 import type { CheckResult } from '../../reports/model.ts';
 import { adviceFor, missingMethodOf, namesAny, symptomOf } from './advice.ts';
-import { errorDueIn, errorsOf, fieldsOf, isForeignError, operationOf, SILENCE } from './evidence.ts';
+import {
+  contradictsAnotherView,
+  errorDueIn,
+  errorsOf,
+  fieldsOf,
+  isForeignError,
+  operationOf,
+  SILENCE,
+} from './evidence.ts';
 
 /** An agent's words say enough to tell one cause from another from this length on. */
 const TELLING_LENGTH = 24;
@@ -15,6 +23,7 @@ function marksOf(result: CheckResult): string[] {
   const operation = missingMethodOf(result);
   if (operation) return [`no method ${operation}`];
   if (isForeignError(result)) return [CRASH];
+  if (contradictsAnotherView(result)) return ['views disagree'];
   const fields = fieldsOf(result);
   const errors = errorsOf(result);
   const [first] = errors;
@@ -28,12 +37,13 @@ function marksOf(result: CheckResult): string[] {
     `error in ${ruleOf(result)}`,
     ...(isCrash && isRefusalDue ? [CRASH] : []),
     ...(isCrash && !isRefusalDue && text ? [`crash ${text}`] : []),
-    ...(first.label === SILENCE ? [SILENCE] : []),
+    ...(first.label === SILENCE || /Not(Supported|Configured)/.test(first.label) ? [first.label] : []),
     ...(text.length >= TELLING_LENGTH ? [`${operationOf(result) ?? ''} ${text}`] : []),
   ];
 }
 
 const isBeside = (one: CheckResult, other: CheckResult): boolean =>
+  one.name.endsWith('-across-bindings') ||
   one.binding === null ||
   other.binding === null ||
   (one.binding === other.binding && one.protocol_version === other.protocol_version);
@@ -41,7 +51,10 @@ const isBeside = (one: CheckResult, other: CheckResult): boolean =>
 /** A wrong result does not explain why a valid request is refused: only another refusal or a bad answer does. */
 export const followsFrom = (effect: CheckResult, cause: CheckResult): boolean =>
   namesAny(symptomOf(effect)?.follows ?? [], cause) &&
-  (!effect.expected?.startsWith('success') || errorsOf(cause).length > 0 || cause.name.startsWith('wire.'));
+  (!effect.expected?.startsWith('success') ||
+    errorsOf(effect).length === 0 ||
+    errorsOf(cause).length > 0 ||
+    cause.name.startsWith('wire.'));
 
 function join(groups: Group[], areLinked: (one: Group, other: Group) => boolean): Group[] {
   return groups.reduce<Group[]>((joined, group) => {

@@ -56,3 +56,7 @@ export function isForeignError({ name, exchanges = [] }: CheckResult): boolean {
   const { status = '', body = '' } = exchanges[0]?.response ?? {};
   return name === 'wire.responses-have-jsonrpc-envelope' && /^[45]\d\d$/.test(status) && !body.includes('"jsonrpc"');
 }
+
+/** One observer was told a state that another was not. Either may be the one that is wrong, and each check blames its own. */
+export const contradictsAnotherView = ({ expected = '', actual = '' }: CheckResult): boolean =>
+  /^the state that |, as GetTask does$/.test(expected) && /^("|a Task in |a status update to )TASK_STATE_/.test(actual);

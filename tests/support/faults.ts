@@ -1,4 +1,5 @@
 import { modifiersNamed } from '../../fixtures/dummy/named.ts';
+import { withFindings } from '../../specs/findings/index.ts';
 import { checks } from '../../specs/index.ts';
 import { keyOf, linesOf, probeDummy } from './probing.ts';
 
@@ -30,7 +31,7 @@ async function runOn({ binding, version }, name: string, fault) {
   });
 }
 
-/** Holds that a full run trips the fault's checks: on one interface, which goes round, or with ALL_INTERFACES=1 on each. */
+/** Holds that a full run trips the fault's checks, as one finding: on one interface, which goes round, or with ALL_INTERFACES=1 on each. */
 export async function expectTripped(expect, name: string, fault, turn: number) {
   const places = trippedBy(fault);
   const interfaces = [...new Map(places.map((place) => [`${place.binding} ${place.version}`, place])).values()];
@@ -42,6 +43,7 @@ export async function expectTripped(expect, name: string, fault, turn: number) {
     const results = run.checks.filter((result) => due.some(({ key }) => key === keyOf(result)));
     expect(linesOf({ checks: results }, 'passed', 'skipped', 'untested', 'errored')).toEqual([]);
     expect(results).toHaveLength(due.length);
+    expect(withFindings(run.checks).findings, linesOf(run, 'failed', 'warned').join('\n')).toHaveLength(1);
     runs.push(run);
   }
   return runs;

@@ -98,6 +98,7 @@ export const ACCESS: Symptom[] = [
     title: 'A 401 does not say which scheme to use',
     harm: 'Hardly anyone: A2A clients take the scheme from the card.',
     fix: 'Send a WWW-Authenticate header with each 401, such as "WWW-Authenticate: Bearer".',
+    follows: NO_AUTHENTICATION,
   },
   {
     checks: [...OPEN_TASKS, 'isolation.hides-tasks-from-listing'],

@@ -13,7 +13,7 @@ export const STREAMS: Symptom[] = [
     title: 'A stream does not open with the Task',
     harm: 'A client that applies updates to the first event: it fails, or misses the output so far.',
     fix: 'Send the Task as it is stored as the first event, on a later turn and on a subscription too.',
-    follows: ['wire.streams-are-server-sent-events'],
+    follows: ['wire.streams-are-server-sent-events', 'subscribe.events-are-in-order'],
   },
   {
     checks: ['*.reports-the-outcome', 'subscribe.follows-task-into-next-turn'],
@@ -45,7 +45,7 @@ export const STREAMS: Symptom[] = [
     title: 'A stream has events out of order or out of place',
     harm: 'A client that builds the task from events: it ends up with the wrong state or output.',
     fix: 'Send the Task once, then only updates, from one queue, and nothing after the terminal status.',
-    follows: STATE_IS_WRONG,
+    follows: [...STATE_IS_WRONG, '*.reports-the-outcome'],
   },
   {
     checks: ['*.events-name-their-task'],
@@ -69,6 +69,7 @@ export const STREAMS: Symptom[] = [
       ...MISPLACED_TASK,
       'wire.results-are-valid',
       'wire.streams-are-server-sent-events',
+      'get.finds-unfinished-task',
     ],
   },
   {

@@ -17,12 +17,25 @@ export const TASKS: Symptom[] = [
     fix: 'Give all replicas and workers one task store, such as a database, in place of the one in memory.',
   },
   {
-    checks: ['get.returns-task', 'get.finds-unfinished-task', 'get.agrees-across-bindings'],
+    checks: ['get.returns-task', 'get.finds-unfinished-task'],
     impact: 'interop',
     title: 'GetTask does not show a task as it is',
     harm: 'A client that polls: it gets a stale or partial task, or none.',
     fix: 'Save each status and artifact before announcing it, in one store that every binding reads.',
-    follows: [...MISPLACED_TASK, 'wire.artifact-ids-are-unique'],
+    follows: [...MISPLACED_TASK, 'wire.artifact-ids-are-unique', 'send.explains-required-authorization'],
+  },
+  {
+    checks: ['get.agrees-across-bindings'],
+    impact: 'interop',
+    title: 'A task reads differently through another binding',
+    harm: 'Clients on different bindings: they disagree about one task.',
+    fix: 'Serve every binding from one request handler and one task store.',
+    follows: [
+      ...STATE_IS_WRONG,
+      'get.finds-unfinished-task',
+      'cancel.cancels-unfinished-task',
+      'wire.results-are-valid',
+    ],
   },
   {
     checks: ['get.finished-task-stays-finished', 'cancel.task-stays-canceled'],
@@ -70,6 +83,7 @@ export const TASKS: Symptom[] = [
     title: 'An invalid parameter is not refused',
     harm: ONLY_WRONG_CLIENTS,
     fix: "Check each parameter's presence, type and range before using it, and refuse as InvalidParams.",
+    follows: ['list.pages-to-the-end', 'list.pages-by-cursor'],
   },
   {
     checks: ['cancel.cancels-unfinished-task'],
@@ -86,6 +100,7 @@ export const TASKS: Symptom[] = [
     title: 'Canceling a task that has ended is not refused',
     harm: 'A client whose cancel comes late or twice: it misjudges what became of the work.',
     fix: 'Answer TaskNotCancelableError for a task in a terminal state, and leave the task as it is.',
+    follows: ['cancel.cancels-unfinished-task', ...STATE_IS_WRONG],
   },
   {
     checks: ['list.answers', 'list.answers-when-nothing-matches'],
