@@ -110,7 +110,11 @@ export class Timeline extends Watched {
   /** Whether the task is known to have been still at work at that time: from a later read, or by the agent's own clock. */
   wasRunningAt(time: number): boolean {
     const cause = this.#causes.findLast(({ at }) => at <= time);
-    const seen = this.sightings.filter((one) => one.cause === cause && one.status && !one.isEcho);
+    const seen = this.sightings.filter(
+      (one) => one.cause === cause && one.status && !one.isEcho && one.at < this.spoiledAt,
+    );
+    // A waiting task that goes back to work was not at work meanwhile.
+    if (seen.some(({ status, at }) => isWaiting(status?.state) && at <= time)) return false;
     const lagMs = this.#readLag.ms;
     if (
       seen.some(
