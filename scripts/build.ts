@@ -1,6 +1,7 @@
 import { _ } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
+import manifest from '../package.json' with { type: 'json' };
 import { createAjv, DEFINITIONS } from '../probes/wire/compile.ts';
 
 function compiledValidators(): string {
@@ -24,7 +25,11 @@ const options: BuildOptions = {
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  packages: 'external',
+  // Every run asks git for its commit, and execa's hundred files take four times as long to load as one does.
+  external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter((name) => name !== 'execa'),
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
   plugins: [precompile],
 };
 

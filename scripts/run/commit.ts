@@ -1,13 +1,8 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-
 /** Of the working directory. Null outside a repository, or without git. */
 async function revParse(what: string): Promise<string | null> {
-  try {
-    return (await promisify(execFile)('git', ['rev-parse', what], { cwd: process.cwd() })).stdout.trim();
-  } catch {
-    return null;
-  }
+  const { execa } = await import('execa');
+  const { failed, stdout } = await execa('git', ['rev-parse', what], { reject: false, stdin: 'ignore' });
+  return failed ? null : stdout;
 }
 
 export const currentCommit = (): Promise<string | null> => revParse('HEAD');
