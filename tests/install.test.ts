@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -7,7 +7,8 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { parse } from 'yaml';
 import { startDummy } from '../fixtures/dummy/agent.ts';
 import { modifiersNamed } from '../fixtures/dummy/named.ts';
-import { ROOT, workspace } from './support/cli.ts';
+import { invoicing } from './playwright/project.ts';
+import { externalEnv, ROOT, workspace } from './support/cli.ts';
 
 const packed = mkdtempSync(join(tmpdir(), 'a2a-probe-pack-'));
 const OFFLINE_FIRST = { npm_config_prefer_offline: 'true' };
@@ -22,6 +23,23 @@ beforeAll(async () => {
 afterAll(() => rmSync(packed, { recursive: true }));
 
 const filesIn = (folder) => readdirSync(folder, { recursive: true }).map(String);
+
+const { devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const PLAYWRIGHT = `@playwright/test@${devDependencies['@playwright/test']}`;
+
+/** Runs the examples that came with the package, from the project that installed it. */
+async function expectOwnSpecsToRun(context, { cwd, options, report }) {
+  cpSync(join(cwd, 'node_modules/a2a-probe/examples/specs'), cwd, { recursive: true });
+  const dummy = await startDummy([{ config: { bindings: ['JSONRPC'] } }, invoicing()]);
+  context.onTestFinished(() => dummy.close());
+  const env = { ...externalEnv(dummy.url), CONFORMANCE_ONLY: 'get.rejects-unknown-task' };
+  const run = await execa('npx', ['--no-install', 'playwright', 'test', 'conformance', 'invoice'], options(env));
+  context.expect(run.exitCode, run.all).toBe(0);
+  context.expect(report().checks).toMatchObject([
+    { name: 'get.rejects-unknown-task', status: 'passed' },
+    { name: 'own.invoice.has-a-total', status: 'passed' },
+  ]);
+}
 
 describe('installed in another project', { timeout: 180_000 }, () => {
   test('from the tarball, beside a Playwright of its own, it runs and writes only its output', async (context) => {
@@ -42,16 +60,37 @@ describe('installed in another project', { timeout: 180_000 }, () => {
     expect(existsSync(join(cwd, 'browsers'))).toBe(false);
   });
 
-  test('from a git URL, it builds itself and runs', async (context) => {
-    const { cwd, options, report } = workspace(context);
+  test('from the tarball, it has its manual, and own specs run and have types', async (context) => {
+    const { expect } = context;
+    const folder = workspace(context);
+    const { cwd, options } = folder;
+    writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+    expect(await execa('npm', ['install', tarball, PLAYWRIGHT], options(OFFLINE_FIRST))).toMatchObject({ exitCode: 0 });
+    expect(existsSync(join(cwd, 'node_modules/a2a-probe/docs/own-specs.md'))).toBe(true);
+    await expectOwnSpecsToRun(context, folder);
+
+    const mistyped = readFileSync(join(cwd, 'invoice.a2a.ts'), 'utf8').replace("'completed'", "'complete'");
+    writeFileSync(join(cwd, 'mistyped.ts'), mistyped);
+    const files = readdirSync(cwd).filter((name) => name.endsWith('.ts'));
+    const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext'];
+    const { stdout } = await execa(join(ROOT, 'node_modules/.bin/tsc'), [...flags, ...files], options({}));
+    expect(stdout).toMatch(/^mistyped\.ts.*"complete".*$/);
+  });
+
+  test('from a git URL, it builds itself, and the command and own specs run', async (context) => {
+    const folder = workspace(context);
+    const { cwd, options, report } = folder;
     writeFileSync(join(cwd, 'package.json'), '{}');
     context
-      .expect(await execa('npm', ['install', `git+file://${ROOT}`], options(OFFLINE_FIRST)))
+      .expect(
+        await execa('npm', ['install', '--allow-git=root', `git+file://${ROOT}`, PLAYWRIGHT], options(OFFLINE_FIRST)),
+      )
       .toMatchObject({ exitCode: 0 });
     context
       .expect(await execa('npx', ['--no-install', 'a2a-probe', '--only', 'card,get'], options({})))
       .toMatchObject({ exitCode: 0 });
     context.expect(report('dummy').verdict).toBe('pass');
+    await expectOwnSpecsToRun(context, folder);
   });
 });
 

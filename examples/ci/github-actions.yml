@@ -16,12 +16,12 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 20
+          node-version: 24
       - name: Install a2a-probe
         env:
           # A git URL, or the path or URL of a tarball from `npm pack`.
           A2A_PROBE_SOURCE: ${{ vars.A2A_PROBE_SOURCE }}
-        run: npm install --no-save "${A2A_PROBE_SOURCE:?}"
+        run: npm install --no-save --allow-git=root --allow-remote=root "${A2A_PROBE_SOURCE:?}"
       - name: Probe staging
         env:
           A2A_STAGING_URL: ${{ vars.A2A_STAGING_URL }}

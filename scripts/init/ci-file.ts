@@ -19,7 +19,7 @@ export interface CiFile {
   next: string;
 }
 
-const INSTALL = 'npm install --no-save "${A2A_PROBE_SOURCE:?}"';
+const INSTALL = 'npm install --no-save --allow-git=root --allow-remote=root "${A2A_PROBE_SOURCE:?}"';
 const SOURCE = 'a git URL of a2a-probe, or the path or URL of a tarball from "npm pack"';
 
 const commandOf = ({ target }: Job): string =>
@@ -45,7 +45,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
-          node-version: 20
+          node-version: 24
       - name: Install a2a-probe
         env:
           # Set it to ${SOURCE}.
@@ -69,7 +69,7 @@ const gitlab = (job: Job): CiFile => ({
   next: `Add "include: a2a-probe.gitlab-ci.yml" to .gitlab-ci.yml, and set the CI/CD variables ${['A2A_PROBE_SOURCE', ...job.variables].join(', ')}.`,
   text: `# A2A_PROBE_SOURCE is ${SOURCE}.
 a2a-conformance:
-  image: node:20
+  image: node:24
   timeout: 20m
   variables:
     CONFORMANCE_CONFIG: ${JSON.stringify(job.config)}
