@@ -5,6 +5,7 @@ import type { Doc, Modifier } from '../../fixtures/dummy/modifier.ts';
 import { modifiersNamed } from '../../fixtures/dummy/named.ts';
 import { compare, scratch, type Command, type Sample } from './measure.ts';
 import {
+  acceptingAllBut,
   against,
   alone,
   barePlaywright,
@@ -13,12 +14,14 @@ import {
   lastReport,
   lastReportKilobytes,
   PLAYWRIGHT_TEST,
+  playwrightBeside,
   REPORT_FILE,
   SCRIPT,
   withArguments,
 } from './subjects.ts';
 
 const ANSWER_SECONDS = 2;
+const NEW_FAILURES = 30;
 const TWO_BINDINGS = modifiersNamed(['no-grpc', 'push']);
 const AT_ONCE = [...TWO_BINDINGS, { config: { workMs: 0 } }];
 const SLOW = [...TWO_BINDINGS, { config: { answerMs: ANSWER_SECONDS * 1000 } }];
@@ -49,7 +52,7 @@ const program = new Program('npm run bench --')
   .description(
     'Times whole runs on loopback, and prints medians as a Markdown table. Each ratio is of runs that took turns.',
   )
-  .argument('[case...]', 'instant, slow, only, red, dummy, commands, size; all by default')
+  .argument('[case...]', 'instant, slow, only, red, playwright, dummy, commands, size; all by default')
   .option('--rounds <count>', 'Timed rounds for each case.', Number, 5)
   .option(
     '--peer <command>',
@@ -163,6 +166,24 @@ const CASES: Record<string, () => Promise<void>> = {
         red: against(faulty, { ...command, exitCodes: [1] }),
       });
       row(`${lastReport().summary.failed} failing checks, ${name}`, red, times(red, green, 'green'));
+    }
+  },
+  /** Playwright starts a new worker after each failure that the baseline does not accept. */
+  async playwright() {
+    const faulty = [...AT_ONCE, ...modifiersNamed([], MANY_FAULTS)];
+    await against(faulty, { ...installed, exitCodes: [1] })();
+    const red = { env: { CONFORMANCE_BASELINE: acceptingAllBut(NEW_FAILURES) }, exitCodes: [1] };
+    const theirs = playwrightBeside(installed);
+    for (const [label, agent, how] of [
+      ['Green', AT_ONCE, {}],
+      [`${NEW_FAILURES} new failures`, faulty, red],
+    ] as const) {
+      const { command, playwright } = await compare(rounds, {
+        command: against(agent, { ...installed, ...how }),
+        playwright: against(agent, { ...theirs, ...how }),
+      });
+      row(`${label}, installed`, command);
+      row(`${label}, playwright test, installed`, playwright, times(playwright, command, 'the command'));
     }
   },
   dummy: () => besideBare('Default run, with its 1 s of work', alone),

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { startDummy } from '../../fixtures/dummy/agent.ts';
@@ -29,6 +29,24 @@ export async function install(): Promise<Command> {
   });
   await execa('npm', ['install', '--silent', join(scratch, stdout.trim())], { cwd });
   return { words: [join(cwd, 'node_modules', '.bin', 'a2a-probe')], cwd };
+}
+
+/** The built-in specs in the project that has the package installed, set up as the manual says. */
+export function playwrightBeside({ cwd }: Command): Command {
+  symlinkSync(join(PACKAGE_ROOT, 'node_modules', '@playwright'), join(cwd, 'node_modules', '@playwright'));
+  for (const name of ['playwright.config.ts', 'conformance.a2a.ts'])
+    copyFileSync(join(PACKAGE_ROOT, 'examples', 'specs', name), join(cwd, name));
+  return { words: PLAYWRIGHT, cwd };
+}
+
+/** Writes a baseline that leaves so many of the last report's failures new, and gives its path. */
+export function acceptingAllBut(count: number): string {
+  const failed = lastReport().checks.filter(({ status }) => status === 'failed');
+  if (failed.length < count) throw new Error(`Only ${failed.length} checks fail, and ${count} are to.`);
+  const accepted = failed.slice(count).map(({ name: check, binding }) => ({ check, binding, reason: 'Known.' }));
+  const file = join(scratch, 'baseline.yaml');
+  writeFileSync(file, JSON.stringify({ accepted }));
+  return file;
 }
 
 export function barePlaywright(tests: number): Command {
