@@ -3,7 +3,10 @@ import { each } from '../probes/client/expect.ts';
 import type { Disclosure } from '../probes/evidence/disclosures.ts';
 import { quote } from '../probes/json.ts';
 import { Untested, Violation } from '../probes/outcomes.ts';
+import type { ProbeSettings } from '../probes/settings.ts';
+import { appliesIf } from '../probes/stories/conditions.ts';
 import type { Stage } from '../probes/stories/story.ts';
+import { timelineOf } from '../probes/timeline/timeline.ts';
 
 const requirements = { spec: must('13.4'), legacy: must('10.2'), phase: 'traffic' } as const;
 
@@ -28,6 +31,48 @@ check(
   },
   (stage) => ensureNone(stage, 'no internals', ({ excerpt }) => excerpt !== undefined),
 );
+
+/** A shorter credential may be an ordinary word. */
+const SHORTEST_CREDENTIAL = 10;
+
+check(
+  'wire.tasks-hold-no-credentials',
+  {
+    ...requirements,
+    rule: "No task holds the caller's credential, which would be stored with it and sent to its webhooks.",
+    limits:
+      'It looks for a bearer token or API key that you set, of ten characters or more, in the first 2,000 characters of each task that it reads.',
+    when: [
+      appliesIf(
+        ({ settings }) => credentialsIn(settings).length > 0,
+        'No token or key is set that could be told from other text.',
+      ),
+    ],
+  },
+  ({ agent, settings }) => {
+    const { exchanges, breaker } = agent.endpoint;
+    const shown = exchanges.filter(
+      (exchange) =>
+        exchange.operation === 'GetTask' &&
+        timelineOf(exchange)?.sightings.some((one) => one.exchange === exchange && one.status),
+    );
+    if (shown.length === 0)
+      throw breaker.cause ?? new Untested('Needs a task that GetTask finds. See CONFORMANCE_PROMPT.');
+    const leak = shown.find(({ response }) =>
+      credentialsIn(settings).some((secret) => JSON.stringify([response?.body, response?.events]).includes(secret)),
+    );
+    if (leak)
+      throw Object.assign(new Violation('a task without it', 'the credential of the request in the task', [leak]), {
+        case: 'GetTask',
+      });
+  },
+);
+
+function credentialsIn({ owner }: ProbeSettings): string[] {
+  return [owner?.authToken, owner?.apiKey].flatMap((secret) =>
+    secret && secret.length >= SHORTEST_CREDENTIAL ? [secret] : [],
+  );
+}
 
 async function ensureNone(
   { agent }: Stage,

@@ -11,7 +11,14 @@ import { contextIdIn, describeEvent, isTerminal, taskIdIn } from '../probes/prot
 import { offers } from '../probes/stories/conditions.ts';
 import { taskWithHistory, tooLittleHistory } from '../probes/stories/reading.ts';
 import { optional } from '../probes/stories/story.ts';
-import { dialogue, hastyDialogue, pesteredTask, streamedDialogue } from '../probes/stories/waiting.ts';
+import {
+  asksTheSameAgain,
+  dialogue,
+  hastyDialogue,
+  pesteredTask,
+  SAME_QUESTION,
+  streamedDialogue,
+} from '../probes/stories/waiting.ts';
 import type { Turn } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { attemptsOf, ensureNoEffect } from './cells.ts';
@@ -59,6 +66,7 @@ for (const area of MODES) {
             `${describeEvent(result)} of ${quote(shown)}`,
             turn,
           );
+          if (asksTheSameAgain(timeline)) throw new Untested(SAME_QUESTION, [turn.exchange]);
         },
       }),
   );

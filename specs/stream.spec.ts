@@ -2,16 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { offer } from '../probes/acts/messages.ts';
 import { HUNG_UP, observerOf } from '../probes/acts/task.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { timelinesOf, timelinesWith, type TimelineRule } from '../probes/checks/timelines.ts';
 import { isNotFound } from '../probes/client/answer.ts';
 import type { EventStream } from '../probes/client/event-stream.ts';
 import { describeAnswer, each, ensure, expect, suspect } from '../probes/client/expect.ts';
-import { Untested } from '../probes/outcomes.ts';
+import { unlessGap, Untested } from '../probes/outcomes.ts';
 import { describeEvent } from '../probes/protocol/types.ts';
 import { hasWorkingPrompt, lacks } from '../probes/stories/conditions.ts';
 import { acceptedMessage, directMessage } from '../probes/stories/plain.ts';
 import { abandonedWork, backgroundWork, watchedWork } from '../probes/stories/running.ts';
 import { optional } from '../probes/stories/story.ts';
+import type { Listener } from '../probes/timeline/records.ts';
 
 check(
   'stream.opens-with-task-or-message',
@@ -69,10 +70,14 @@ check(
   {
     rule: 'A task goes on when a client of its stream hangs up.',
     spec: must('3.5.2'),
-    given: { tasks: timelinesOf(abandonedWork, watchedWork), control: optional(backgroundWork) },
+    given: {
+      senders: timelinesOf(abandonedWork),
+      subscribers: timelinesOf(watchedWork),
+      control: optional(backgroundWork),
+    },
   },
-  ({ tasks, control }) =>
-    tasks.judge({
+  async ({ senders, subscribers, control }) => {
+    const rule: TimelineRule<Listener> = {
       cases: ({ listeners, sightings }) =>
         listeners.filter(({ exchange }) =>
           sightings.some((one) => one.exchange === exchange && one.description === HUNG_UP),
@@ -96,7 +101,11 @@ check(
           listener,
         );
       },
-    }),
+    };
+    // It is mostly the sender's hang-up that ends a task, so the check does not pass without that case.
+    const [remark] = await Promise.all([senders.judge(rule), unlessGap(subscribers.judge(rule))]);
+    return remark;
+  },
 );
 
 check(

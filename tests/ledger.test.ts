@@ -274,6 +274,7 @@ test('the names of the checks stay as they are, since baselines and filters hold
       "wire.responses-have-jsonrpc-envelope",
       "wire.results-are-valid",
       "wire.streams-are-server-sent-events",
+      "wire.tasks-hold-no-credentials",
       "wire.timestamps-are-iso-8601",
       "wire.timestamps-are-utc",
     ]

@@ -116,8 +116,10 @@ export function tooQuick(task: OwnTask): Untested {
       : (task.timeline.outcome?.at ?? 0) - (turn.exchange.answeredAt ?? 0) < 100;
   if (!wasOver || !wasHeldBack(turn) || task.timeline.state === 'TASK_STATE_FAILED')
     return unmet(task, 'promptWorking');
-  return new Untested(
+  // Once may have been a busy moment, but an agent that always holds its answer back is not worth many tries.
+  const gap = new UnmetPremise(
     `Needs a task that is still running, and the agent says nothing until its work is over. See ${check}.`,
     [turn.exchange],
   );
+  return Object.assign(gap, { tries: task.scene.settings.promptWorking ? 2 : 1 });
 }

@@ -7,8 +7,9 @@ import { messageAct, misuse, WRONG_CONTEXT, wrongContext } from '../acts/trials.
 import { isCrash, isRefusedWith } from '../client/answer.ts';
 import { blockedBy } from '../client/expect.ts';
 import { UnmetPremise } from '../outcomes.ts';
-import { isTerminal } from '../protocol/types.ts';
+import { isTerminal, type TaskStatus } from '../protocol/types.ts';
 import type { Mode, Turn } from '../timeline/records.ts';
+import type { Timeline } from '../timeline/timeline.ts';
 import { declares, hasAuthPrompt, hasInputPrompt, hasWorkingPrompt, offers } from './conditions.ts';
 import { examine, EXAMINING } from './examine.ts';
 import { settledOf } from './plain.ts';
@@ -32,6 +33,17 @@ async function answer(task: OwnTask, mode: Mode, message: Message): Promise<Turn
   await task.peek();
   const gap = turn.hungAt ? neverAnswered(turn) : blockedBy(`${mode}.continues-waiting-task`, turn);
   throw isCrash(turn) ? new UnmetPremise(gap.message, gap.exchanges) : gap;
+}
+
+export const SAME_QUESTION =
+  'The agent meets the answer with the same question again, so it cannot be seen to go on. Set CONFORMANCE_PROMPT to an answer that it takes.';
+
+export function asksTheSameAgain({ sightings, rest, isLaterTurn }: Timeline): boolean {
+  const wordsOf = (status?: TaskStatus): string => JSON.stringify(status?.message?.parts);
+  const first = sightings.find(({ status }) => status?.state === 'TASK_STATE_INPUT_REQUIRED');
+  return (
+    isLaterTurn && rest?.state === 'TASK_STATE_INPUT_REQUIRED' && wordsOf(rest.told?.status) === wordsOf(first?.status)
+  );
 }
 
 /** Waits for the first word of a question, and no longer. */
@@ -96,6 +108,7 @@ export const streamedDialogue = story({
     task.hangUp(turn.stream);
     await answer(task, 'stream', { withWebhook: true });
     await settle(task);
+    if (asksTheSameAgain(task.timeline)) throw Object.assign(new UnmetPremise(SAME_QUESTION), { tries: 2 });
   },
 });
 

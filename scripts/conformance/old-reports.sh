@@ -40,14 +40,14 @@ remove_reports() {
 }
 
 remove_old_reports() {
-  case ${arguments[0]:--} in -*) ;; *) return 0 ;; esac
+  case ${arguments[0]:--} in -* | *://*) ;; *) return 0 ;; esac
   if has_argument --help || has_argument -h || has_argument --version; then return 0; fi
 
   local output target folder
   output=$(setting --output-dir CONFORMANCE_OUTPUT_DIR)
   target=$(setting --target CONFORMANCE_TARGET)
   if [ -z "$target" ]; then
-    if [ -n "$(setting --sut-url CONFORMANCE_SUT_URL)${CONFORMANCE_SUT_URL+set}" ]; then
+    if [[ ${arguments[0]:-} == *://* || -n "$(setting --sut-url CONFORMANCE_SUT_URL)${CONFORMANCE_SUT_URL+set}" ]]; then
       target=external
     elif [ -f a2a-probe.yaml ] || [ -f a2a-probe.yml ] || [ -n "$(setting --config CONFORMANCE_CONFIG)" ]; then
       target=all # The file's default may be any of them.

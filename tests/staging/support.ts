@@ -62,7 +62,9 @@ export const FULL_RUN = {
 /** Runs the command against a URL, and gives all that it left for anyone to read. */
 export async function runCli(context, url: string, args: string[] = [], env = {}) {
   const { cli, cwd, report, read } = workspace(context);
-  const { exitCode, all } = await cli(args, { ...externalEnv(url), ...env });
+  // A test takes a variable away by emptying it, which the command itself would refuse.
+  const variables = Object.entries({ ...externalEnv(url), ...env }).filter(([, value]) => value !== '');
+  const { exitCode, all } = await cli(args, Object.fromEntries(variables));
   const folder = 'reports/runs/external';
   const files = Object.fromEntries(readdirSync(join(cwd, folder)).map((name) => [name, read(join(folder, name))]));
   return { exitCode, output: all, report: report(), files };

@@ -57,6 +57,13 @@ export const ACCESS: Symptom[] = [
     fix: "Revoke the key. Log the exception, and give the client a fixed text with an id in place of the exception's own.",
   },
   {
+    checks: ['wire.tasks-hold-no-credentials'],
+    impact: 'security',
+    title: "A task holds its caller's credential",
+    harm: 'Your users: whoever reads the task store, or gets a notification, can act as them.',
+    fix: "Copy no request header into a task's metadata or messages, or drop Authorization and key headers first.",
+  },
+  {
     checks: ['wire.errors-hold-no-internals'],
     impact: 'security',
     title: 'An error or a failed task shows a stack trace or a path',
