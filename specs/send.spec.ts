@@ -114,7 +114,7 @@ for (const area of MODES) {
     ({ next: { turn } }) => {
       if (!turn.value?.task) throw noTask(turn);
       const { history } = turn.value.task;
-      ensure(!history?.length, 'no history', `${history?.length ?? 0} messages`, turn);
+      ensure(!history?.length, 'no history, for a historyLength of 0', `${history?.length ?? 0} messages`, turn);
       prefer(!history, 'no history field', 'an empty one', turn);
     },
   );

@@ -100,7 +100,7 @@ for (const [name, rule, spec, legacy, more = []] of DELIVERIES) {
 }
 
 const NOTHING_CAME =
-  'none within the grace period. If the agent cannot reach this receiver, or will not call a private address, set CONFORMANCE_WEBHOOK_URL';
+  'none within the grace period. If the agent cannot reach this receiver, or will not call a private address, set CONFORMANCE_WEBHOOK_URL. None came';
 
 const notifiedOf = ({ hooks }: Timeline): Hook[] =>
   hooks.filter((hook) => !hook.answer.refusal && notificationsOf(hook).length > 0);

@@ -104,7 +104,8 @@ async function exercise(stage: Stage, first: Awaited<ReturnType<typeof createAny
   })) {
     if (kind.field === 'taskId') continue;
     const answer = await agent.with({ label, isInvalid: true }).call(CREATE, params);
-    // Left there, it would also spoil every later listing.
+    // Left there, it would also spoil every later listing. One whose id is the invalid part may not go.
+    if (answer.value) stage.connection.footprint.taintedTaskIds.add(taskId);
     if (answer.value) await agent.call(DELETE, { taskId, id: answer.value.id ?? params.id });
     invalid.push({ ...kind, answer });
   }

@@ -18,7 +18,7 @@ export const ledger = [
 /** Checks that hold an agent to something other than the spec, by whose requirement it is. */
 export const BEYOND_THE_SPEC: Record<string, string[]> = {
   'your own settings': ['card.advertises-required-bindings', 'card.advertises-required-version'],
-  'common security practice (CWE-209)': ['wire.errors-hold-no-internals', 'wire.tasks-hold-no-credentials'],
+  'common security practice (CWE-209 and CWE-522)': ['wire.errors-hold-no-internals', 'wire.tasks-hold-no-credentials'],
   "Langflow's catalog": [
     'catalog.card-url-serves-the-card',
     'catalog.hides-entries-from-second-user',
