@@ -78,7 +78,8 @@ export const against = (modifiers: Modifier[], command: Command) => async (): Pr
     CONFORMANCE_ALLOW_EXTERNAL: '1',
     CONFORMANCE_AUTH_TOKEN: 'test-token',
     CONFORMANCE_OTHER_AUTH_TOKEN: 'other-token',
-    CONFORMANCE_PROMPT_WORKING: PROMPTS.working,
+    // A run is inconclusive if this prompt is set and never gets a running task.
+    ...(!modifiers.some(({ config }) => config?.workMs === 0) && { CONFORMANCE_PROMPT_WORKING: PROMPTS.working }),
     CONFORMANCE_PROMPT_INPUT_REQUIRED: PROMPTS.inputRequired,
     CONFORMANCE_PROMPT_MESSAGE: PROMPTS.message,
   };
