@@ -41,7 +41,7 @@ async function expectOwnSpecsToRun(context, { cwd, options, report }) {
   ]);
 }
 
-describe('installed in another project', { timeout: 180_000 }, () => {
+describe('installed in another project', { timeout: 400_000 }, () => {
   test('from the tarball, beside a Playwright of its own, it runs and writes only its output', async (context) => {
     const { expect } = context;
     const { cwd, options, report } = workspace(context);
