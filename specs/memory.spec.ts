@@ -26,7 +26,8 @@ check(
   ({ agent, connection, played: { ending } }) => {
     for (const exchange of agent.endpoint.exchanges) {
       const seen = connection.markers.seenIn(exchange);
-      if (!seen) continue;
+      // A listing of the first user's tasks is a leak of another cause, which has its own check.
+      if (!seen || exchange.operation === 'ListTasks') continue;
       // A memory that is shared may hold the words of real users too.
       exchange.withhold({ [seen.field]: seen.marker });
       const said = ending.status === 'fulfilled' ? [ending.value.planted.exchange] : [];

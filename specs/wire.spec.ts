@@ -118,7 +118,7 @@ check(
   },
   ({ first: { turn } }) => {
     const { timestamp } = turn.value?.task?.status ?? {};
-    if (!timestamp) throw new Untested('Needs a task with a timestamp, and the agent gives none.');
+    if (!timestamp) throw new Untested('Needs a task with a readable timestamp, and the agent gives none.');
     const { response, answeredAt = 0 } = turn.exchange;
     const now = Date.parse(response?.headers.date ?? '') || performance.timeOrigin + answeredAt;
     // A clock may be wrong by any amount. Only a time zone is wrong by whole half hours.

@@ -3,6 +3,7 @@ import { quote } from '../json.ts';
 import { messageOf, Untested } from '../outcomes.ts';
 import type { ProbeSettings } from '../settings.ts';
 import type { Player } from '../stories/player.ts';
+import { HeldBack } from '../stories/premises.ts';
 import type { Needs, Performance } from '../stories/story.ts';
 import type { Timeline } from '../timeline/timeline.ts';
 
@@ -63,6 +64,8 @@ function whyNeverObeyed(variable: string, played: Played[]): string | undefined 
       timelines.length > 0 && [...when, ...surerWith].some((condition) => condition.variable === variable),
   );
   const reasons = needing.map(({ ending }): unknown => (ending.status === 'rejected' ? ending.reason : undefined));
+  // The prompt did its part where the agent worked and held its answer back, which another check reports.
+  if (reasons.some((reason) => reason instanceof HeldBack)) return undefined;
   return reasons.length > 0 && reasons.every((reason) => reason instanceof Untested)
     ? messageOf(reasons[0])
     : undefined;

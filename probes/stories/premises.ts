@@ -117,9 +117,12 @@ export function tooQuick(task: OwnTask): Untested {
   if (!wasOver || !wasHeldBack(turn) || task.timeline.state === 'TASK_STATE_FAILED')
     return unmet(task, 'promptWorking');
   // Once may have been a busy moment, but an agent that always holds its answer back is not worth many tries.
-  const gap = new UnmetPremise(
+  const gap = new HeldBack(
     `Needs a task that is still running, and the agent says nothing until its work is over. See ${check}.`,
     [turn.exchange],
   );
   return Object.assign(gap, { tries: task.scene.settings.promptWorking ? 2 : 1 });
 }
+
+/** The agent did its slow work, but named the task only when that was over. */
+export class HeldBack extends UnmetPremise {}

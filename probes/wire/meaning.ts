@@ -54,7 +54,8 @@ function judgeMessageOfTask(message: Message, event: StreamEvent, notes: WireNot
 function judgeIds(message: Message, event: StreamEvent, notes: WireNotes): void {
   notes.saw('agent-messages');
   const contextId = contextIdIn(event);
-  if (message.contextId && contextId && message.contextId !== contextId) {
+  // A client's message with the wrong context is our own, which the agent took and should have refused.
+  if (message.role !== 'ROLE_USER' && message.contextId && contextId && message.contextId !== contextId) {
     notes.broke(
       'agent-messages',
       "a task's messages to carry its contextId",

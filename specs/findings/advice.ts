@@ -70,6 +70,8 @@ function wrongErrorAdvice(symptom: Symptom, due: string, result: CheckResult): A
   const errors = errorsOf(result);
   const [error] = errors;
   if (!error || !symptom.wrongError) return undefined;
+  // A bad request for a task that does not exist was served, not refused.
+  if (OF_BAD_REQUESTS.test(due) && errors.every(({ label }) => label === 'TaskNotFoundError')) return undefined;
   if (errors.every(({ isCrash }) => isCrash))
     return crashAdvice(OF_BAD_REQUESTS.test(due) ? symptom.wrongError : 'interop');
   if (errors.every(({ label }) => label === SILENCE))

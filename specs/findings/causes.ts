@@ -51,6 +51,8 @@ const isBeside = (one: CheckResult, other: CheckResult): boolean =>
 /** A wrong result does not explain why a valid request is refused: only another refusal or a bad answer does. */
 export const followsFrom = (effect: CheckResult, cause: CheckResult): boolean =>
   namesAny(symptomOf(effect)?.follows ?? [], cause) &&
+  // A bad credential that is refused in the wrong way lets nobody in.
+  !(cause.name.startsWith('auth.refuses-') && cause.status === 'warned') &&
   (!effect.expected?.startsWith('success') ||
     errorsOf(effect).length === 0 ||
     errorsOf(cause).length > 0 ||

@@ -157,7 +157,12 @@ export const MESSAGES: Symptom[] = [
     checks: ['send.message-has-no-task-behind-it'],
     impact: 'strictness',
     title: 'An answer that is a Message names or leaves a task',
-    harm: 'Hardly anyone: a listing shows a task that never ends, or an id leads nowhere.',
+    harm: 'Hardly anyone: a listing shows a task that never ends.',
     fix: 'Store no task, and set no taskId, when the executor answers with a Message.',
+    vary: ({ expected = '' }) =>
+      expected.startsWith('a taskId') && {
+        impact: 'interop',
+        harm: "A client that replies with the Message's taskId: it is told that there is no such task.",
+      },
   },
 ];

@@ -1,9 +1,8 @@
-import { errorsOf } from '../evidence.ts';
 import { MISPLACED_TASK, ONLY_WRONG_CLIENTS, type Symptom } from '../symptom.ts';
 
 const HARMLESS_HISTORY = {
   impact: 'strictness',
-  harm: 'Hardly anyone: an answer has an empty history, or more of it than was asked for.',
+  harm: 'Hardly anyone: an answer has an empty history where it should have none.',
 } as const;
 
 const STATE_IS_WRONG = ['get.returns-task', 'get.finished-task-stays-finished', 'cancel.task-stays-canceled'];
@@ -67,7 +66,7 @@ export const TASKS: Symptom[] = [
     title: 'historyLength is not honoured',
     harm: 'A client that asks for the latest messages: it gets others, or far more.',
     fix: 'Cut a copy of the history to its last historyLength messages in every answer, and mind that 0 is not "unset".',
-    vary: (result) => result.status === 'warned' && errorsOf(result).length === 0 && HARMLESS_HISTORY,
+    vary: ({ status, expected }) => status === 'warned' && expected === 'no history field' && HARMLESS_HISTORY,
     follows: ['get.keeps-history-in-order'],
   },
   {

@@ -91,6 +91,12 @@ export const WIRE: Symptom[] = [
     title: 'A response is not a JSON-RPC response to its request',
     harm: 'A client that checks the envelope: it throws the answer away.',
     fix: 'Give every response and event "jsonrpc": "2.0", the id of the request, and either a result or an error.',
+    vary: ({ actual }) =>
+      actual === 'no id in place of null' && {
+        impact: 'strictness',
+        title: 'The error for an unreadable request lacks "id": null',
+        harm: 'Only a client that sends broken JSON.',
+      },
   },
   {
     checks: ['jsonrpc.accepts-any-request-id'],
