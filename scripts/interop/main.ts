@@ -1,7 +1,8 @@
 import { join, resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../../probes/outcomes.ts';
-import { exitCodeOf } from '../../reports/verdict.ts';
+import type { Verdict } from '../../reports/model.ts';
+import { exitCodeOf, worstOf } from '../../reports/verdict.ts';
 import { interruption } from '../run/interruption.ts';
 import { RUNS_FOLDER } from '../settings/table.ts';
 import { clearResults, verdictOf, writeResults } from './results.ts';
@@ -21,11 +22,14 @@ interface Options {
   outputDir: string;
   writeDoc?: boolean;
   serve?: boolean;
+  record?: boolean;
+  clients?: string | true;
 }
 
 const program = new Command('npm run interop --')
   .description(
     'Probes a small agent on each official A2A SDK and on each of several frameworks.\n' +
+      "Then tries the official clients on the dummy agent's faults, to test the impact that each is given.\n" +
       'Exit codes: 0 only known faults, 1 another failure, 2 wrong usage, 3 no SDK ran or a run could not judge.',
   )
   .addOption(new Option('--sdk <name>', 'Run only this SDK or framework.').choices(SDKS.map(({ name }) => name)))
@@ -48,6 +52,22 @@ const program = new Command('npm run interop --')
       'writeDoc',
     ]),
   )
+  .addOption(
+    new Option(
+      '--clients [fault]',
+      'Only try the clients: on all faults, or on those with this in their names.',
+    ).conflicts(['sdk', 'only', 'writeDoc']),
+  )
+  .addOption(
+    new Option('--record', 'Then add new findings to the baselines, and rewrite the shipped records.').conflicts([
+      'url',
+      'sdkVersion',
+      'only',
+      'writeDoc',
+      'serve',
+      'clients',
+    ]),
+  )
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
   .parse();
 
@@ -62,7 +82,7 @@ if (options.url && !options.allowExternal) {
 
 const signal = interruption();
 const outputDir = resolve(options.outputDir);
-const sdks = SDKS.filter(({ name }) => name === (options.sdk ?? name));
+const sdks = options.clients ? [] : SDKS.filter(({ name }) => name === (options.sdk ?? name));
 
 /** One after another, so that one SDK's build does not upset the timing of another's probes. */
 async function runTrials(workDir: string): Promise<Trial[]> {
@@ -77,12 +97,26 @@ async function runTrials(workDir: string): Promise<Trial[]> {
   return trials;
 }
 
-async function probeAll(): Promise<void> {
+async function runClients(workDir: string): Promise<Verdict[]> {
+  if (signal.aborted || options.record || (options.sdk ?? options.only) !== undefined) return [];
+  console.error("clients: trying them on the dummy agent's faults");
+  const { tryClients } = await import('./clients/index.ts');
+  const part = typeof options.clients === 'string' ? options.clients : '';
+  const { verdict, summary } = await tryClients(part, { workDir, outputDir, signal });
+  console.log(`\n${summary}`);
+  return [verdict];
+}
+
+async function runAll(workDir: string): Promise<void> {
   clearResults(outputDir);
-  const trials = await inWorkFolder(options.workDir, runTrials);
-  const verdict = signal.aborted ? 'inconclusive' : verdictOf(trials);
+  const trials = await runTrials(workDir);
+  if (trials.length > 0) console.log(`\n${renderTrials(trials)}`);
+  // Written now too, so that they outlive a breakdown of the clients.
+  writeResults(outputDir, trials, 'inconclusive');
+  const verdicts = [...(options.clients ? [] : [verdictOf(trials)]), ...(await runClients(workDir))];
+  const verdict = signal.aborted ? 'inconclusive' : worstOf(verdicts);
   writeResults(outputDir, trials, verdict);
-  console.log(`\n${renderTrials(trials)}\n\nVerdict: ${verdict}. The results are in ${options.outputDir}`);
+  console.log(`\nVerdict: ${verdict}. The results are in ${options.outputDir}`);
   if (options.writeDoc && verdict === 'pass') await (await import('./doc.ts')).writeDoc(trials);
   else if (options.writeDoc) console.error('The page was not rewritten, because the run did not pass.');
   process.exitCode = exitCodeOf([verdict]);
@@ -92,8 +126,10 @@ try {
   const [sdk] = sdks;
   if (options.serve && sdk)
     await inWorkFolder(options.workDir, (workDir) => serve(sdk, { ...options, workDir, signal }));
-  else await probeAll();
+  else await inWorkFolder(options.workDir, runAll);
 } catch (error) {
   console.error(`The run could not finish: ${messageOf(error)}`);
   process.exitCode = 3;
 }
+// The JavaScript client has no way to close its gRPC channels.
+process.exit();

@@ -9,6 +9,7 @@ import { INSTALL_LOG, type Trial } from './trial.ts';
 
 const RESULTS = 'results.ndjson';
 const SUMMARY = 'summary.json';
+export const CLIENT_RESULTS = 'clients.ndjson';
 
 export const isUnexplained = ({ classification }: InteropRecord): boolean => classification === 'our-bug-or-regression';
 
@@ -26,7 +27,7 @@ export function verdictOf(trials: Trial[]): Verdict {
 export function clearResults(outputDir: string): void {
   mkdirSync(outputDir, { recursive: true });
   for (const { name } of SDKS) clearArtifacts(join(outputDir, name));
-  for (const file of [RESULTS, SUMMARY, ...SDKS.map(({ name }) => join(name, INSTALL_LOG))]) {
+  for (const file of [RESULTS, SUMMARY, CLIENT_RESULTS, ...SDKS.map(({ name }) => join(name, INSTALL_LOG))]) {
     rmSync(join(outputDir, file), { force: true });
   }
 }

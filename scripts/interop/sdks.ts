@@ -25,46 +25,57 @@ export interface Sdk {
   folder: string;
   /** Where the card is, when it is not at the root. */
   cardPath: string;
+  /** The name of the SDK whose server a framework uses. */
+  builtOn?: string;
   /** What the agent's owner would tell the probes. */
   settings: ProbeRequest['settings'];
 }
 
 interface Traits {
   cardPath?: string;
+  builtOn?: string;
   /** The prompts that the framework gives an agent no way to honour. */
   lacks?: Prompt[];
 }
 
+export const settingsFor = (lacks: Prompt[] = []): Sdk['settings'] => ({
+  auth_token: 'test-token',
+  other_auth_token: 'other-token',
+  ...Object.fromEntries(Object.entries(PROMPTS).filter(([, text]) => !lacks.includes(text))),
+});
+
 const inFolder =
   (parent: string) =>
-  (name: string, packageName: string, toolchain: string, { cardPath = '', lacks = [] }: Traits = {}): Sdk => ({
+  (name: string, packageName: string, toolchain: string, { cardPath = '', builtOn, lacks }: Traits = {}): Sdk => ({
     name,
     package: packageName,
     toolchain,
     installer: join(import.meta.dirname, 'installers', `${toolchain}.sh`),
     folder: join(PACKAGE_ROOT, 'fixtures', parent, name),
     cardPath,
-    settings: {
-      auth_token: 'test-token',
-      other_auth_token: 'other-token',
-      ...Object.fromEntries(Object.entries(PROMPTS).filter(([, text]) => !lacks.includes(text))),
-    },
+    builtOn,
+    settings: settingsFor(lacks),
   });
 
 const sdk = inFolder('sdk-agents');
 const framework = inFolder('framework-agents');
 
+/** Its installation also holds the Python client. */
+export const PYTHON = sdk('python', 'a2a-sdk', 'python3');
+
 export const SDKS = [
   sdk('javascript', '@a2a-js/sdk', 'npm'),
-  sdk('python', 'a2a-sdk', 'python3'),
+  PYTHON,
   sdk('go', 'a2a-go/v2', 'go'),
   sdk('rust', 'a2a-server-lf', 'cargo'),
-  sdk('java', 'a2a-java-sdk-reference-jsonrpc', 'mvn'),
+  // It has five threads, and each open stream keeps one, so the tasks of these prompts stall the whole agent.
+  sdk('java', 'a2a-java-sdk-reference-jsonrpc', 'mvn', { lacks: ['work', 'ask', 'fail', 'authorize'] }),
   sdk('javascript-0.3', '@a2a-js/sdk', 'npm'),
-  framework('adk-python', 'google-adk', 'python3', { lacks: ['message'] }),
-  framework('adk-javascript', '@google/adk', 'npm', { lacks: ['message', 'authorize'] }),
-  framework('strands', 'strands-agents', 'python3', { lacks: ['message', 'authorize'] }),
-  framework('crewai', 'crewai', 'python3', { lacks: ['ask', 'message', 'authorize'] }),
+  sdk('python-0.3', 'a2a-sdk', 'python3'),
+  framework('adk-python', 'google-adk', 'python3', { builtOn: 'python', lacks: ['message'] }),
+  framework('adk-javascript', '@google/adk', 'npm', { builtOn: 'javascript-0.3', lacks: ['message', 'authorize'] }),
+  framework('strands', 'strands-agents', 'python3', { builtOn: 'python-0.3', lacks: ['message', 'authorize'] }),
+  framework('crewai', 'crewai', 'python3', { builtOn: 'python-0.3', lacks: ['ask', 'message', 'authorize'] }),
   framework('fasta2a', 'fasta2a', 'python3', { lacks: ['ask', 'message', 'authorize'] }),
   framework('langgraph', 'langgraph-api', 'python3', {
     // The server derives the id of a graph's default assistant from the graph's name.

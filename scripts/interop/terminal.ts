@@ -1,7 +1,7 @@
 import { interfaceOf } from '../../reports/phrases.ts';
 import { clip, plainText } from '../../reports/text.ts';
 import { isUnexplained, whyNotRun } from './results.ts';
-import { LEGEND, renderTable } from './table.ts';
+import { renderTable } from './table.ts';
 import type { Trial } from './trial.ts';
 
 const LINES_SHOWN = 20;
@@ -21,5 +21,5 @@ export function renderTrials(trials: Trial[]): string {
   const remarks = trials.flatMap((trial) =>
     remarksOn(trial).map((remark) => plainText(clip(`${trial.sdk.name}: ${remark}`, 600))),
   );
-  return [renderTable(trials), LEGEND, remarks.join('\n')].filter(Boolean).join('\n\n');
+  return [renderTable(trials), remarks.join('\n')].filter(Boolean).join('\n\n');
 }

@@ -17,6 +17,8 @@ export interface TrialOptions {
   /** An agent that is already running, in place of ours. */
   url?: string;
   only?: string;
+  /** Stores what the run shows in the baseline and the shipped records. */
+  record?: boolean;
   signal: AbortSignal;
 }
 
@@ -29,6 +31,7 @@ export interface Trial {
 }
 
 export const INSTALL_LOG = 'install.log';
+const PLAIN_RUNS = 'without-prompts';
 
 async function probeAgent(sdk: Sdk, agent: Settings, options: TrialOptions): Promise<Omit<Trial, 'sdk'>> {
   const { report, output } = await runProbe({
@@ -77,8 +80,17 @@ export async function runTrial(sdk: Sdk, options: TrialOptions): Promise<Trial> 
   const { version } = installed;
   records.push(stepRecord('install', 'passed', 'verified', `Installed ${sdk.package} ${version}.`));
 
-  const probed = await withAgentCommand(sdk, copy, (agent) =>
-    probeAgent(sdk, { sut_url: agent.url, start: agent.command, start_timeout: String(START_SECONDS) }, options),
-  );
+  const probeAs = (told: Sdk, outputDir: string): ReturnType<typeof probeAgent> =>
+    withAgentCommand(sdk, copy, ({ url: sut_url, command: start }) =>
+      probeAgent(told, { sut_url, start, start_timeout: String(START_SECONDS) }, { ...options, outputDir }),
+    );
+  const probed = await probeAs(sdk, options.outputDir);
+  if (options.record && probed.report) {
+    // A result's cases depend on the settings, and a first run has only one credential.
+    const newcomer = { ...sdk, settings: { auth_token: sdk.settings.auth_token } };
+    const { report: plain } = await probeAs(newcomer, join(options.outputDir, PLAIN_RUNS));
+    const reports = [probed.report, ...(plain ? [plain] : [])];
+    if (!signal.aborted) (await import('./recording.ts')).record(sdk, version, reports);
+  }
   return { sdk, version, report: probed.report, records: [...records, ...probed.records] };
 }

@@ -19,6 +19,10 @@ export interface RecordedFault {
 
 /** What a minimal agent on one release of an SDK or a framework gets wrong. */
 export interface SdkRecord {
+  /** Unlike the package's name, it tells two release lines apart. */
+  id: string;
+  /** The id of the SDK whose server a framework uses. */
+  builtOn?: string;
   name: string;
   version: string;
   faults: RecordedFault[];
@@ -41,8 +45,11 @@ const faultOf = (result: CheckResult): RecordedFault => ({
   errors: [...new Set(errorsOf(result).map(({ label }) => label))].sort(),
 });
 
-const placeOf = ({ check, binding, protocol_version: version }: RecordedFault): string =>
-  `${check} ${binding ?? ''} ${version}`;
+const placeOf = ({
+  check,
+  binding,
+  protocol_version: version,
+}: Pick<RecordedFault, 'check' | 'binding' | 'protocol_version'>): string => `${check} ${binding ?? ''} ${version}`;
 const keyOf = (fault: RecordedFault): string =>
   JSON.stringify([placeOf(fault), fault.status, fault.impact, fault.cases, fault.errors]);
 const symptomsIn = (faults: RecordedFault[]): number =>
@@ -58,42 +65,43 @@ export function recordOf(sdk: Omit<SdkRecord, 'faults'>, runs: { checks: CheckRe
   return { ...sdk, faults: distinct.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)) };
 }
 
+type Likeness = (faults: RecordedFault[]) => number;
+
 /** How much of a record the run shows, of what it could have shown. A check that a filter left out counts against. */
-function likenessOf(faults: RecordedFault[], checks: CheckResult[]): number {
+function likenessTo(checks: CheckResult[]): Likeness {
   const seen = new Set(checks.filter(isBroken).map(faultOf).map(keyOf));
   const interfaces = new Set(checks.map(({ binding, protocol_version: version }) => `${binding ?? ''} ${version}`));
   const unjudged = new Set(
     checks
       .filter((result) => result.status !== 'passed' && !isBroken(result))
-      .map(faultOf)
-      .map(placeOf),
+      .map((result) => placeOf({ ...result, check: result.name })),
   );
-  const due = faults.filter(
-    (fault) => interfaces.has(`${fault.binding ?? ''} ${fault.protocol_version}`) && !unjudged.has(placeOf(fault)),
-  );
-  const shown = due.filter((fault) => seen.has(keyOf(fault)));
   const places = (some: RecordedFault[]): number => new Set(some.map(placeOf)).size;
-  return symptomsIn(shown) < FEWEST_SYMPTOMS ? 0 : places(shown) / places(due);
+  return (faults) => {
+    const due = faults.filter(
+      (fault) => interfaces.has(`${fault.binding ?? ''} ${fault.protocol_version}`) && !unjudged.has(placeOf(fault)),
+    );
+    const shown = due.filter((fault) => seen.has(keyOf(fault)));
+    const share = places(shown) / places(due);
+    return share >= LEAST_SHARE && symptomsIn(shown) >= FEWEST_SYMPTOMS ? share : 0;
+  };
 }
 
 /**
  * The records that the run as a whole bears out. One that is built on another must also be borne out by the faults that
  * it adds, or an owner's own fault would pass for a framework's that the agent does not use.
  */
-function recordsShownBy(checks: CheckResult[], records: SdkRecord[], claimed = new Set<string>()): SdkRecord[] {
+function recordsShownBy(likenessOf: Likeness, records: SdkRecord[], claimed = new Set<string>()): SdkRecord[] {
   const [best] = records
     .map((record) => ({
       record,
-      likeness: likenessOf(
-        record.faults.filter((fault) => !claimed.has(keyOf(fault))),
-        checks,
-      ),
+      likeness: likenessOf(record.faults.filter((fault) => !claimed.has(keyOf(fault)))),
     }))
-    .filter(({ likeness }) => likeness >= LEAST_SHARE)
+    .filter(({ likeness }) => likeness > 0)
     .sort((a, b) => b.likeness - a.likeness || a.record.faults.length - b.record.faults.length);
   if (!best) return [];
   const others = records.filter((record) => record !== best.record);
-  return [best.record, ...recordsShownBy(checks, others, new Set([...claimed, ...best.record.faults.map(keyOf)]))];
+  return [best.record, ...recordsShownBy(likenessOf, others, new Set([...claimed, ...best.record.faults.map(keyOf)]))];
 }
 
 /** Gives, for some results of the run, the record that has every one of them exactly. */
@@ -101,6 +109,14 @@ export function originsIn(
   checks: CheckResult[],
   records: SdkRecord[],
 ): (results: CheckResult[]) => SdkRecord | undefined {
-  const shown = recordsShownBy(checks, records).map((record) => ({ record, keys: new Set(record.faults.map(keyOf)) }));
-  return (results) => shown.find(({ keys }) => results.every((result) => keys.has(keyOf(faultOf(result)))))?.record;
+  const shown = recordsShownBy(likenessTo(checks), records);
+  return (results) => {
+    const found = results.map(faultOf);
+    const isAllIn = ({ faults }: SdkRecord, key: (fault: RecordedFault) => string): boolean =>
+      found.every((one) => faults.some((fault) => fault.check === one.check && key(fault) === key(one)));
+    const record = shown.find((one) => isAllIn(one, keyOf));
+    // A framework's record holds its SDK's faults too, in other cases where its tasks reach other states.
+    const sdk = records.find(({ id }) => record?.builtOn && id === record.builtOn);
+    return sdk && isAllIn(sdk, (fault) => keyOf({ ...fault, cases: [] })) ? sdk : record;
+  };
 }

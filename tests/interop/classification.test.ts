@@ -1,11 +1,16 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readBaseline } from '../../reports/baseline.ts';
 import { writeDoc } from '../../scripts/interop/doc.ts';
+import { record } from '../../scripts/interop/recording.ts';
 import { checkRecords, stepRecord } from '../../scripts/interop/records.ts';
 import { verdictOf } from '../../scripts/interop/results.ts';
+import { baselineFileOf, SDKS } from '../../scripts/interop/sdks.ts';
 import { runTrial } from '../../scripts/interop/trial.ts';
-import { failure, reportOf, result } from '../reports/samples.ts';
+import SDK_RECORDS from '../../specs/findings/sdk-records.json';
+import { checks } from '../../specs/index.ts';
+import { explainedReport, failure, reportOf, result } from '../reports/samples.ts';
 import { workspace } from '../support/cli.ts';
 
 const baseline = { accepted: [{ check: 'send.known', reason: '§3.3.2 Runs it.' }] };
@@ -42,8 +47,8 @@ test.for([
   ['optional-feature-missing', result('untested', { detail: 'Needs a task with history.' })],
 ])('result %# is %s', ([classification, check]) => {
   const others = [failure({ name: 'send.known' }), failure({ name: 'send.known-not' })];
-  const [record] = checkRecords(reportOf([check, ...others], {}, { baseline }));
-  expect(record).toMatchObject({ check: check.name, status: check.status, classification });
+  const [first] = checkRecords(reportOf([check, ...others], {}, { baseline }));
+  expect(first).toMatchObject({ check: check.name, status: check.status, classification });
 });
 
 test('only an unknown failure, a run without judgement or no run at all keeps the verdict from pass', () => {
@@ -83,11 +88,15 @@ test.concurrent.for([
   context.expect(records.at(-1)).toMatchObject({ check, classification, message: expect.stringContaining(message) });
 });
 
-test('the page gets the table, the faults and the reasons, and keeps its prose', async (context) => {
-  const { cwd, sdk } = madeUpSdk(context, { 'baseline.yaml': JSON.stringify(baseline) });
+const leak = failure({ name: 'isolation.hides-finished-task' });
+const lax = failure({ name: 'send.rejects-empty-message' });
+
+test('the page gets the table and a line for each finding above strictness, and keeps its prose', async (context) => {
+  const { cwd, sdk } = madeUpSdk(context, {});
   const page = join(cwd, 'page.md');
   writeFileSync(page, 'Before.\n\n<!-- generated -->\nStale.\n<!-- end of generated -->\n\nAfter.\n');
-  const report = reportOf([result('passed'), failure({ name: 'send.known' })], {}, { baseline });
+  const accepted = { reason: '§13.1 Tasks have no owner.' };
+  const report = explainedReport([result('passed'), { ...leak, accepted }, lax]);
   const absent = stepRecord('install', 'errored', 'upstream-unavailable', 'Not in https://mirror.invalid/maven');
   const trials = [
     { sdk, version: '1.2.3', report, records: [] },
@@ -95,8 +104,30 @@ test('the page gets the table, the faults and the reasons, and keeps its prose',
   ];
   await writeDoc(trials, page);
   const text = readFileSync(page, 'utf8');
-  expect(text).toMatch(/^Before\.[^]*1\.2\.3[^]*not run[^]*\| send +\| 1✓ 1✗ [^]*After\.\n$/);
-  expect(text).toContain('- `send.known`: §3.3.2 Runs it.');
-  expect(text).toContain('Not in <registry>');
-  expect(text).not.toContain('Stale');
+  expect(text).toMatch(/^Before\.[^]*1\.2\.3.*\| 1 +\| 0 +\| 1 +\| 1 [^]*not run[^]*After\.\n$/);
+  expect(text).toContain('- **Security.** Tasks have no owner. `isolation.hides-finished-task`');
+  expect(text).not.toMatch(/Stale|mirror|rejects-empty/);
+});
+
+test('recording adds to a baseline, and replaces a record but for its remedies', (context) => {
+  const { cwd, sdk } = madeUpSdk(context, {});
+  const file = join(cwd, 'records.json');
+  const remedies = { [lax.name]: 'Turn validation on.' };
+  writeFileSync(file, JSON.stringify([{ id: sdk.name, remedies, faults: [] }]));
+  record(sdk, '1.0', [explainedReport([leak])], file);
+  record(sdk, '1.1', [explainedReport([lax])], file);
+  const { accepted } = readBaseline(join(sdk.folder, 'baseline.yaml'));
+  expect(accepted.map(({ check }) => check)).toEqual([leak.name, lax.name]);
+  expect(JSON.parse(readFileSync(file, 'utf8'))).toMatchObject([
+    { name: sdk.package, version: '1.1', remedies, faults: [{ check: lax.name }] },
+  ]);
+});
+
+test('the baselines and the shipped records name only checks that exist', () => {
+  const named = [
+    ...SDKS.flatMap((sdk) => baselineFileOf(sdk) ?? []).flatMap((file) => readBaseline(file).accepted),
+    ...SDK_RECORDS.flatMap(({ faults }) => faults),
+  ];
+  expect(named.filter(({ check }) => !checks.some(({ name }) => name === check))).toEqual([]);
+  expect(SDKS.map(({ name }) => name)).toEqual(expect.arrayContaining(SDK_RECORDS.map(({ id }) => id)));
 });

@@ -34,7 +34,7 @@ test.concurrent('a sound running agent passes, and leaves records, a summary and
   const { exitCode, all, read, records } = await interop(context, ...running(await dummyUrl(context)));
   const { expect } = context;
   expect(exitCode, all).toBe(0);
-  expect(all).toMatch(/\| send +\| \d+✓ /);
+  expect(all).toMatch(/\| java .*\| 1\.0 +\| 0 +\| 0 +\| 0 +\| [1-9]/);
   expect(records()).toContainEqual(
     expect.objectContaining({
       check: 'send.answers',

@@ -154,6 +154,14 @@ describe('inherited faults', () => {
     expect(inherited([...stock, added], [framework, sdk]).sort()).toEqual(NAMES.toSorted());
   });
 
+  test("are the SDK's where a framework has them from it, however few", () => {
+    const own = ['get.returns-task', 'card.has-etag'].map((name) => broken(name));
+    const run = [stock[0], ...own];
+    const framework = recordOf({ name: 'a-framework', version: '1', builtOn: 'sdk' }, [{ checks: run }]);
+    const origins = findingsOf(run, [framework, { ...sdk, id: 'sdk' }]).map((finding) => finding.inherited_from);
+    expect(origins.sort()).toEqual(['a-framework 1', 'a-framework 1', 'an-sdk 2.0']);
+  });
+
   test("are all that a baseline of them accepts: not the owner's own, and no leak", async () => {
     const report = saved(explainedReport([...stock, broken('get.returns-task')], {}, [sdk]));
     const baseline = join(scratchDir(), 'baseline.yaml');
