@@ -18,7 +18,7 @@ import {
   specLinkOf,
   subjectOf,
   tallyOf,
-  timelineOf,
+  timelineFactsOf,
 } from './phrases.ts';
 import { clip, plainText } from './text.ts';
 
@@ -67,9 +67,7 @@ function evidence(group: Group): string {
     ...condensedFactsOf(group).map(
       ([label, text]) => `${label.padEnd(10)}${clip(text, (label === 'repeat' ? 4 : 1) * TEXT_LENGTH)}`,
     ),
-    ...timelineOf(group[0]).map(
-      (row, index) => `${(index === 0 ? 'timeline' : '').padEnd(10)}${clip(row, TIMELINE_LENGTH)}`,
-    ),
+    ...timelineFactsOf(group[0]).map(([label, row]) => `${label.padEnd(10)}${clip(row, TIMELINE_LENGTH)}`),
   ]
     .map(plainText)
     .join('\n');

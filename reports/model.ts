@@ -69,11 +69,19 @@ const checkResult = z.object({
     .array(z.object({ at_ms: count.describe('Since the run began.'), observer: z.string(), saw: z.string() }))
     .optional()
     .describe('What each observer saw of the task that shows the fault, in order.'),
+  story: z
+    .array(z.string())
+    .optional()
+    .describe('The steps of the shortest generated story that was seen to break the rule.'),
+  spec_file: z.string().optional().describe('A Playwright spec that plays that story.'),
   new_cases: z
     .array(z.string())
     .optional()
     .describe('The cases that the baseline does not accept, where it accepts others.'),
-  narrowed: z.boolean().optional().describe("The run's filter left out calls that this check would also have judged."),
+  narrowed: z
+    .boolean()
+    .optional()
+    .describe("The run's filter, or explore, left out calls that this check would also have judged."),
   exchanges: z.array(exchange).optional(),
   curl: z.string().optional().describe('Repeats the request. Secrets appear as environment variables.'),
   rerun: z.string().optional(),
@@ -137,6 +145,10 @@ export const reportSchema = z.object({
     .optional()
     .describe('Checks that passed when the baseline was written and were not judged now. Any fails the run.'),
   filter: z.object({ only: z.array(z.string()), bindings: z.array(z.string()) }),
+  explored: z
+    .object({ seed: z.int(), stories: count })
+    .optional()
+    .describe('The report is of generated stories, and not of a run of all checks.'),
   fail_on: z.array(z.enum(['warned', 'untested'])),
   min_impact: impact.optional(),
   findings: z
@@ -171,4 +183,7 @@ export type Status = CheckResult['status'];
 export type Verdict = Report['verdict'];
 
 /** What the probes found, before it is judged and the runner adds what only it knows. */
-export type Findings = Pick<Report, 'checks' | 'diagnoses' | 'notes' | 'agent' | 'interfaces' | 'footprint'>;
+export type Findings = Pick<
+  Report,
+  'checks' | 'diagnoses' | 'notes' | 'agent' | 'interfaces' | 'footprint' | 'explored'
+>;

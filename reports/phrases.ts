@@ -55,7 +55,8 @@ function newCasesNoteOf({ new_cases: cases }: CheckResult): string | undefined {
 /** What a bug report needs. The detail restates what was expected and what came, so it only stands in for them. */
 export function factsOf(result: CheckResult): Fact[] {
   const { seen, expiry } = splitDetail(result);
-  return Object.entries({
+  const story = (result.story ?? []).map((step, index): Fact => [index === 0 ? 'story' : '', `${index + 1}. ${step}`]);
+  const facts = Object.entries({
     sent: result.sent,
     expected: result.expected,
     got: result.actual,
@@ -63,7 +64,9 @@ export function factsOf(result: CheckResult): Fact[] {
     baseline: expiry ?? newCasesNoteOf(result),
     repeat: result.curl,
     rerun: result.rerun,
+    spec: result.spec_file,
   }).filter((fact): fact is Fact => Boolean(fact[1]));
+  return [...story, ...facts];
 }
 
 /** One check's failures: the first in full, and for each further interface only how its outcome differs. */
@@ -94,14 +97,17 @@ export function citationOf(group: Group): string {
 }
 
 /** What each observer saw, a line for each sighting, timed from the first. */
-export function timelineOf({ timeline = [] }: CheckResult): string[] {
+export function timelineFactsOf({ timeline = [] }: CheckResult): Fact[] {
   const rows = timeline.map(({ at_ms: at, ...row }) => ({
     ...row,
     time: `+${durationOf(at - (timeline[0]?.at_ms ?? 0))}`,
   }));
   const widthOf = (key: 'time' | 'observer') => rows.reduce((most, row) => Math.max(most, row[key].length), 0);
   const [times, observers] = [widthOf('time'), widthOf('observer')];
-  return rows.map(({ time, observer, saw }) => `${time.padStart(times)}  ${observer.padEnd(observers)}  ${saw}`);
+  return rows.map(({ time, observer, saw }, index) => [
+    index === 0 ? 'timeline' : '',
+    `${time.padStart(times)}  ${observer.padEnd(observers)}  ${saw}`,
+  ]);
 }
 
 /** As in "2 security, 1 interop". Empty for a report that records no impact. */
@@ -162,8 +168,9 @@ export function countsOf(report: Report): string {
 }
 
 /** What narrowed, tightened or loosened the verdict, as flags. */
-export function conditionsOf({ filter, fail_on: failOn, min_impact: minImpact }: Report): string {
+export function conditionsOf({ filter, explored, fail_on: failOn, min_impact: minImpact }: Report): string {
   return [
+    ...(explored ? [`explore --seed ${explored.seed}`] : []),
     ...filter.only.map((pattern) => `--only ${pattern}`),
     ...filter.bindings.map((binding) => `--binding ${binding}`),
     ...failOn.map((status) => `--fail-on ${status}`),
@@ -180,9 +187,10 @@ export function durationOf(milliseconds: number): string {
   return milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }
 
-export function footprintOf({ footprint, duration_ms: duration }: Report): string {
+export function footprintOf({ footprint, explored, duration_ms: duration }: Report): string {
   const messages = `${counted(footprint.messages_sent, 'message')} (the agent ran ${footprint.messages_run})`;
-  return `Sent ${messages} in ${counted(footprint.requests, 'request')}, in ${durationOf(duration)}.`;
+  const stories = explored ? `Played ${counted(explored.stories, 'story', 'stories')}. ` : '';
+  return `${stories}Sent ${messages} in ${counted(footprint.requests, 'request')}, in ${durationOf(duration)}.`;
 }
 
 export function resourceOf({ kind, id, binding }: Resource): string {

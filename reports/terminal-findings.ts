@@ -8,7 +8,7 @@ import {
   factsOf,
   someNamesOf,
   SYMBOLS,
-  timelineOf,
+  timelineFactsOf,
   type Fact,
 } from './phrases.ts';
 import { line, rowsOf, TEXT_LENGTH, type Style } from './screen.ts';
@@ -56,15 +56,21 @@ function withFirstCheck(cause: Cause, sorted: Digest, isWhole: boolean): string[
   return block(
     cause,
     sorted,
-    facts([['check', citationOf(first)], ...seen, ...also], isWhole ? TEXT_LENGTH : SHORT_LENGTH),
+    facts(
+      [['check', citationOf(first)], ...seen, ...(first[0].story ? timelineFactsOf(first[0]) : []), ...also],
+      isWhole ? TEXT_LENGTH : SHORT_LENGTH,
+    ),
   );
 }
 
 function evidenceOf(group: Group): string[] {
   const [first] = group;
   const rule: Fact[] = first.rule ? [['rule', first.rule]] : [];
-  const timeline = timelineOf(first).map((row, index): Fact => [index === 0 ? 'timeline' : '', row]);
-  return facts([['check', citationOf(group)], ...rule, ...condensedFactsOf(group), ...timeline], Infinity);
+
+  return facts(
+    [['check', citationOf(group)], ...rule, ...condensedFactsOf(group), ...timelineFactsOf(first)],
+    Infinity,
+  );
 }
 
 const withoutLastBlank = (lines: string[]): string[] => (lines.at(-1) === '' ? lines.slice(0, -1) : lines);
@@ -82,7 +88,7 @@ function originsOf(causes: Cause[]): string[] {
   );
 }
 
-/** However little room there is, every finding that fails the run is named, and the first and each leak are explained. */
+/** However little room there is, every finding that fails the run is named, and the first, each leak and each story are explained. */
 export function findingsWithin(rows: number, sorted: Digest): string[] {
   const { toFix, noted, accepted } = sorted;
   const causes = [...toFix, ...noted, ...accepted];
@@ -108,7 +114,7 @@ export function findingsWithin(rows: number, sorted: Digest): string[] {
     return fits;
   };
 
-  const urgent = toFix.filter(({ impact }, index) => index === 0 || impact === 'security');
+  const urgent = toFix.filter(({ impact, results }, index) => index === 0 || impact === 'security' || results[0].story);
   for (const cause of urgent) shown.set(cause, withFirstCheck(cause, sorted, false));
   for (const cause of [...noted, ...accepted].reverse()) if (rowsOf(render()) > rows) shown.delete(cause);
   if (shown.size === causes.length) {

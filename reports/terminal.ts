@@ -76,7 +76,8 @@ export function entryName(entry: BaselineEntry): string {
 export function baselineNotes(baseline: Baseline, reports: Report[]): string[] {
   // A filtered or broken run lacks checks for reasons of its own, which says nothing about an entry.
   const whole = reports.filter(
-    ({ filter, diagnoses }) => filter.only.length + filter.bindings.length + diagnoses.length === 0,
+    ({ filter, diagnoses, explored }) =>
+      !explored && filter.only.length + filter.bindings.length + diagnoses.length === 0,
   );
   let loose = 0;
   const notes = baseline.accepted.flatMap((entry) => {

@@ -3,8 +3,10 @@ import { Command, CommanderError, Option } from 'commander';
 import { plainText } from '../reports/text.ts';
 import { UsageError } from '../reports/usage-error.ts';
 import type { BaselineOptions } from './commands/baseline.ts';
+import type { ExploreFlags } from './commands/explore.ts';
 import type { GateFlags } from './commands/gate.ts';
 import type { InitOptions } from './commands/init.ts';
+import { DEFAULT_MESSAGES, DEFAULT_SECONDS } from './explore/budget.ts';
 import { CI_SERVICES } from './init/ci-file.ts';
 import { TOOL_NAME, TOOL_VERSION } from './package.ts';
 import { addSettingFlags } from './settings/flags.ts';
@@ -68,6 +70,21 @@ addSettingFlags(program.command('plan'))
     const { plan } = await import('./commands/plan.ts');
     exitWith(await plan(withUrl(url, { ...program.opts(), ...flags }), { isBareUrl: url !== undefined }));
   });
+
+addSettingFlags(
+  program
+    .command('explore')
+    .description('Play random stories, and shrink one that breaks a check to the shortest that does.')
+    .argument('[url]', URL_HELP)
+    .option('--seed <n>', 'The same seed gives the same stories. Default: a random one.')
+    .option(
+      '--duration <seconds>',
+      `The most time to take. Default: ${DEFAULT_SECONDS}. Unless --max-messages is set, it is ${DEFAULT_MESSAGES}.`,
+    ),
+).action(async (url: string | undefined, { seed, duration, ...flags }: Flags & ExploreFlags) => {
+  const { explore } = await import('./commands/explore.ts');
+  exitWith(await explore(withUrl(url, { ...program.opts(), ...flags }), { seed, duration }, url !== undefined));
+});
 
 addSettingFlags(
   program
@@ -143,11 +160,13 @@ program
 // A reader such as `head` may leave early, and a run must still clean up and write its report.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
-const invocation = { isRun: true };
+/** The command that would have written reports, if it is one. */
+const invocation: { run?: Command } = { run: program };
 program.hook('preSubcommand', (_, command) => {
-  invocation.isRun = false;
+  invocation.run = command.name() === 'explore' ? command : undefined;
   const [misplaced] = Object.keys(program.opts());
-  if (misplaced && command.name() !== 'plan') throw new UsageError(`The flags of ${command.name()} go after its name.`);
+  if (misplaced && !['plan', 'explore'].includes(command.name()))
+    throw new UsageError(`The flags of ${command.name()} go after its name.`);
 });
 
 async function main(): Promise<void> {
@@ -156,10 +175,14 @@ async function main(): Promise<void> {
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     exitWith(error.exitCode === 0 ? 0 : 2);
-    if (error.exitCode === 0 || !invocation.isRun) return;
+    if (error.exitCode === 0 || !invocation.run) return;
     const { clearOldReports } = await import('./run/output-dir.ts');
     const sutUrl = program.args.find((word) => word.includes('://'));
-    await clearOldReports({ flags: { sutUrl, ...program.opts() }, env: process.env, cwd: process.cwd() });
+    await clearOldReports({
+      flags: { sutUrl, ...program.opts(), ...invocation.run.opts() },
+      env: process.env,
+      cwd: process.cwd(),
+    });
   }
 }
 

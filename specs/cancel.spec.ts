@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { sendsMessage } from '../probes/acts/requests.ts';
 import { check, must } from '../probes/checks/check.ts';
 import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
-import { isRefusedWith, wasHeldBack } from '../probes/client/answer.ts';
+import { isCrash, isRefusedWith, wasHeldBack } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, prefer, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
@@ -14,7 +14,7 @@ import { decoratedMessage } from '../probes/stories/optional-fields.ts';
 import { optional } from '../probes/stories/story.ts';
 import type { Cancellation } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
-import { attemptsOf, isCanceled, onEndedTasks, refusedWith, wasStill, type Tried } from './cells.ts';
+import { attemptsOf, ensureLostCleanly, isCanceled, onEndedTasks, refusedWith, wasStill, type Tried } from './cells.ts';
 import { expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
 
 const CANCELED = 'TASK_STATE_CANCELED';
@@ -162,17 +162,18 @@ check(
 );
 
 function judgeCancel({ answer, phase, cause }: Cancellation, timeline: Timeline): void {
+  if (timeline.losers.has(answer)) return ensureLostCleanly(answer, timeline);
   const { answeredAt = Infinity } = answer.exchange;
   const rest = timeline.rests.find((one) => one.cause === cause);
   if (answer.refusal) {
     const wasOpen =
       phase === 'working'
         ? timeline.wasRunningAt(answeredAt)
-        : wasStill(timeline, timeline.rests[0]?.state ?? '', answeredAt);
+        : wasStill(timeline, timeline.rests.findLast((one) => one.phase === phase)?.state ?? '', answeredAt);
     // It may have said no, and done it all the same.
     const isCanceledAnyway =
       !wasOpen && wasStill(timeline, CANCELED, answeredAt) && !isRefusedWith(answer, 'TaskNotCancelable');
-    if (!wasOpen && !isCanceledAnyway) throw new Untested(hasWorkingPrompt.otherwise);
+    if (!wasOpen && !isCanceledAnyway && !isCrash(answer)) throw new Untested(hasWorkingPrompt.otherwise);
     if (isRefusedWith(answer, 'TaskNotCancelable')) return;
     prefer(
       !answer.refusal.named || !mayBe(answer.refusal, 'UnsupportedOperation'),

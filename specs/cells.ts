@@ -1,5 +1,5 @@
 import { rowOf } from '../probes/acts/listing.ts';
-import { isNotFound, type Evidence } from '../probes/client/answer.ts';
+import { isCrash, isNotFound, type Answer, type Evidence } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, suspect } from '../probes/client/expect.ts';
 import { asObject, isObject } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
@@ -27,6 +27,10 @@ export const isCanceled = (phase: Phase): boolean => phase.startsWith('canceled'
 
 export const cellOf = (observer: string, { phase, cause }: Rest): string =>
   `${observer}: ${phase}${cause.from && !cause.isCancel ? ', in a later turn' : ''}`;
+
+/** The first rest that an act led to. */
+export const restAfter = ({ rests }: Timeline, { exchange }: Evidence): Rest | undefined =>
+  rests.find(({ stored }) => stored.exchange.startedAt >= exchange.startedAt);
 
 export const restsOf = ({ rests }: Timeline): Rest[] => rests.filter(({ state }) => isAtRest(state));
 
@@ -130,6 +134,19 @@ export function ensureNoEffect({ trial: { state, after }, attempt }: Tried): voi
     attempt,
     after,
   );
+}
+
+/** An act that lost a race may be refused with any error that says so, and must then have had no effect. */
+export function ensureLostCleanly(loser: Answer & { messageId?: string }, { rest }: Timeline): void {
+  suspect(
+    loser.refusal?.names.length && !isCrash(loser),
+    'the act that comes second to be taken, or refused as such',
+    describeAnswer(loser),
+    loser,
+  );
+  const isStored = rest?.stored.value?.history?.some(({ messageId }) => messageId === loser.messageId);
+  if (rest)
+    ensure(!isStored, 'a refusal that leaves no trace', "its message in the task's history", loser, rest.stored);
 }
 
 /** Whether a result or an event is about the timeline's task. An agent may make up a task for any unknown id. */

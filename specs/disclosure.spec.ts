@@ -49,9 +49,9 @@ check(
       ),
     ],
   },
-  ({ agent, settings }) => {
-    const { exchanges, breaker } = agent.endpoint;
-    const shown = exchanges.filter(
+  ({ agent, settings, traffic }) => {
+    const { breaker } = agent.endpoint;
+    const shown = traffic.filter(
       (exchange) =>
         exchange.operation === 'GetTask' &&
         timelineOf(exchange)?.sightings.some((one) => one.exchange === exchange && one.status),
@@ -75,12 +75,12 @@ function credentialsIn({ owner }: ProbeSettings): string[] {
 }
 
 async function ensureNone(
-  { agent }: Stage,
+  { agent, traffic }: Stage,
   expected: string,
   isJudged: (found: Disclosure) => boolean,
 ): Promise<string> {
-  const { exchanges, breaker } = agent.endpoint;
-  const told = exchanges.flatMap((exchange) => (exchange.errorText ? [{ exchange, ...exchange.errorText }] : []));
+  const { breaker } = agent.endpoint;
+  const told = traffic.flatMap((exchange) => (exchange.errorText ? [{ exchange, ...exchange.errorText }] : []));
   if (told.length === 0) throw breaker.cause ?? new Untested('The agent sent no error, and no task failed.');
   const violations = new Map<string, Violation>();
   for (const { exchange, source, disclosures } of told) {

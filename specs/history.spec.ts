@@ -1,17 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { invalidRequests } from '../probes/acts/invalid-requests.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { timelinesOf } from '../probes/checks/timelines.ts';
+import { generatedOr } from '../probes/checks/timelines.ts';
+import type { Evidence } from '../probes/client/answer.ts';
 import { describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/client/expect.ts';
-import { asText, quote } from '../probes/json.ts';
-import { Untested } from '../probes/outcomes.ts';
-import { isTerminal } from '../probes/protocol/types.ts';
+import { asObject, asText, quote } from '../probes/json.ts';
+import { unlessGap, Untested } from '../probes/outcomes.ts';
+import { isTerminal, type Message } from '../probes/protocol/types.ts';
 import { decoratedMessage } from '../probes/stories/optional-fields.ts';
 import { finishedTask } from '../probes/stories/plain.ts';
 import { getWithHistory, taskWithHistory, tooLittleHistory, WHOLE_HISTORY } from '../probes/stories/reading.ts';
 import { optional } from '../probes/stories/story.ts';
 import { dialogue } from '../probes/stories/waiting.ts';
 import type { Rest } from '../probes/timeline/records.ts';
+import type { Timeline } from '../probes/timeline/timeline.ts';
+import { keptText } from '../probes/wire/scalars.ts';
 import { ensureLatestOnly, ensureSameTask, expectInvalidOrIgnored } from './shared.ts';
 
 check(
@@ -76,9 +79,10 @@ check(
     rule: 'A history has its messages in the order in which they were exchanged.',
     spec: should('3.2.4'),
     legacy: should('6.1'),
-    given: { answered: dialogue, full: taskWithHistory },
+    given: { answered: dialogue, full: taskWithHistory, others: generatedOr() },
   },
-  ({ settings, answered: { question, turn }, full }) => {
+  async ({ settings, answered: { question, turn }, full, others }) => {
+    await unlessGap(others.judge({ cases: ({ rests }) => rests, judge: ensureTurnsInOrder }));
     const asked = question.value?.task?.status.message?.messageId;
     const exchanged = [question.messageId, asked, turn.messageId];
     const kept = full.history
@@ -89,10 +93,7 @@ check(
     const inWords = (positions: number[]): string =>
       [...new Set(positions)].map((position) => names[position]).join(', ');
     ensure(inWords(kept) === inWords(kept.toSorted()), inWords(kept.toSorted()), inWords(kept), full);
-    const twice = full.history.find(
-      ({ messageId }, index) => full.history.findIndex((one) => one.messageId === messageId) !== index,
-    );
-    ensure(!twice, 'each message once', `${quote(twice?.messageId)} twice`, full);
+    ensureEachOnce(full.history, full);
   },
 );
 
@@ -102,10 +103,10 @@ check(
     rule: "In a history, the client's messages keep their id, their role, their task and their content.",
     spec: must('4.1.4'),
     legacy: should('6.4'),
-    given: { full: taskWithHistory, decorated: optional(timelinesOf(decoratedMessage.send)) },
+    given: { full: taskWithHistory, tasks: optional(generatedOr(decoratedMessage.send)) },
   },
-  ({ connection, full, decorated }) => {
-    for (const rest of decorated?.all.flatMap(({ rests }) => rests) ?? []) ensurePartsIntact(rest);
+  async ({ connection, full, tasks }) => {
+    if (tasks) await unlessGap(tasks.judge({ cases: ({ rests }) => rests, judge: ensureContentIntact }));
     const ours = full.history.filter(({ messageId }) => connection.footprint.messageIds.has(messageId));
     for (const { role } of ours)
       ensure(role !== 'ROLE_AGENT', "the user's role on a message with the client's messageId", role, full);
@@ -152,13 +153,46 @@ check(
   },
 );
 
-/** An agent may store a part in another form, such as a file by its URL. In the same form, it has the same content. */
-function ensurePartsIntact({ turn, stored }: Rest): void {
-  const kept = stored.value?.history?.find(({ messageId }) => messageId === turn?.messageId)?.parts ?? [];
-  const bytesOf = (raw: unknown): string => Buffer.from(asText(raw), 'base64').toString('base64');
-  for (const { raw, data } of turn?.draft.moreParts ?? []) {
-    const same = kept.find((part) => (raw ? part.raw : part.data));
-    const isIntact = !same || (raw ? bytesOf(same.raw) === bytesOf(raw) : isDeepStrictEqual(same.data, data));
-    ensure(isIntact, `the part as it was sent, ${quote(raw ?? data)}`, quote(same?.raw ?? same?.data), stored);
+function ensureEachOnce(history: Message[], evidence: Evidence): void {
+  const twice = history.find(
+    ({ messageId }, index) => history.findIndex((one) => one.messageId === messageId) !== index,
+  );
+  ensure(!twice, 'each message once', `${quote(twice?.messageId)} twice`, evidence);
+}
+
+/** Two messages that raced may stand in either order. */
+function ensureTurnsInOrder({ stored }: Rest, { turns }: Timeline): void {
+  const { history = [] } = stored.value ?? {};
+  const kept = history.flatMap(({ messageId }) => turns.find((turn) => turn.messageId === messageId) ?? []);
+  const early = kept.find(
+    ({ exchange }, index) => (exchange.answeredAt ?? Infinity) < (kept[index - 1]?.exchange.startedAt ?? 0),
+  );
+  ensure(!early, "the client's messages in the order in which they were sent", 'a later one first', stored);
+  ensureEachOnce(history, stored);
+}
+
+/** An agent may store a message in another form, such as a file by its URL. In the same form, it has the same content. */
+function ensureContentIntact({ stored }: Rest, { turns }: Timeline): void {
+  for (const { messageId, draft } of turns) {
+    const kept = stored.value?.history?.find((message) => message.messageId === messageId);
+    const { moreParts = [], message: { metadata } = {} } = draft;
+    const pairs: [sent: unknown, kept: unknown][] = [
+      [asObject(metadata).a2aProbe, asObject(asObject(kept).metadata).a2aProbe],
+    ];
+    const bytesOf = (raw: unknown): unknown => raw && Buffer.from(asText(raw), 'base64').toString('base64');
+    for (const [index, { raw, data, text, filename }] of moreParts.entries()) {
+      const same =
+        kept?.parts.length === moreParts.length + 1
+          ? kept.parts[index + 1]
+          : kept?.parts.find((part) => (raw ? part.raw : data && part.data));
+      pairs.push(
+        [bytesOf(raw), bytesOf(same?.raw)],
+        [data, same?.data],
+        [keptText(text), same?.text],
+        [filename, same?.filename],
+      );
+    }
+    for (const [sent, stands] of pairs.filter((pair) => pair.every(Boolean)))
+      ensure(isDeepStrictEqual(sent, stands), `the content as it was sent, ${quote(sent)}`, quote(stands), stored);
   }
 }

@@ -5,7 +5,7 @@ import { listsUrl, refusesUrl, urlRefused } from '../probes/acts/push-configs.ts
 import { isAboutPush, onlyReads, paramsFor, sendsMessage } from '../probes/acts/requests.ts';
 import { actsOn, perform } from '../probes/acts/trials.ts';
 import { check, must } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesWith } from '../probes/checks/timelines.ts';
 import { isAtTheDoor, isNotFound } from '../probes/client/answer.ts';
 import type { Client } from '../probes/client/client.ts';
 import { blockedBy, describeAnswer, each, ensure, suspect } from '../probes/client/expect.ts';
@@ -16,9 +16,10 @@ import { taskIdIn, type TaskPage } from '../probes/protocol/types.ts';
 import { declares } from '../probes/stories/conditions.ts';
 import { admitSecondUser, secondUser } from '../probes/stories/examine.ts';
 import { firstTask, followUp } from '../probes/stories/plain.ts';
+import { pushConfigs } from '../probes/stories/push-configs.ts';
 import { listedTask } from '../probes/stories/reading.ts';
 import { intrudedWork } from '../probes/stories/running.ts';
-import { optional, type Stage } from '../probes/stories/story.ts';
+import { optional, story, type Stage } from '../probes/stories/story.ts';
 import type { Attempt, Trial } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { attemptsOf, ensureNoEffect, groupOf, insistStood, isAbout } from './cells.ts';
@@ -35,7 +36,7 @@ const trialsIn =
 for (const state of ['finished', 'running', 'waiting'] as const) {
   const given = {
     other: secondUser,
-    tasks: state === 'running' ? timelinesOf(intrudedWork) : timelinesWith('intruders', state),
+    tasks: state === 'running' ? generatedOr(intrudedWork) : timelinesWith('intruders', state),
   };
 
   check(
@@ -161,28 +162,33 @@ check(
     }),
 );
 
+/** The second user's acts on a task that does not exist, with a webhook URL that the agent is known to take. */
+const actsOnUnknownTask = story({
+  needs: [secondUser],
+  may: [pushConfigs],
+  messages: 4,
+  async run(stage) {
+    const [other, configs] = await Promise.all([stage.play(secondUser), unlessGap(stage.play(pushConfigs))]);
+    const acts = await actsOn(stage, { taskId: randomUUID() }, configs?.first.answer.value && configs.first.anotherUrl);
+    return Promise.all(acts.map((act) => perform(other, act)));
+  },
+});
+
 check(
   'isolation.refuses-as-for-unknown-task',
   {
     rule: "The refusal of someone else's task looks like that of a task that does not exist.",
     spec: must('3.3.2'),
-    given: { other: secondUser, tasks: timelinesWith('intruders') },
-    messages: 4,
+    given: { other: secondUser, unknown: actsOnUnknownTask, tasks: timelinesWith('intruders') },
   },
-  async (stage) => {
-    const { other, tasks } = stage;
-    const created = tasks.all.flatMap(({ trials }) => trials).find(({ config }) => config?.created.answer.value)
-      ?.config?.created;
-    const anotherUrl = created && (() => Promise.resolve(created.sent.url));
-    const unknown = await Promise.all(
-      (await actsOn(stage, { taskId: randomUUID() }, anotherUrl)).map((act) => perform(other, act)),
-    );
+  ({ other, unknown, tasks }) => {
     return tasks.judge({
       cases: (timeline) =>
         attemptsOf(
           timeline,
           'other',
-          ({ attempt }) => attempt.refusal?.names.length && attempt.operation !== 'ListTasks',
+          ({ attempt }) =>
+            attempt.refusal?.names.length && attempt.operation !== 'ListTasks' && attempt.endpoint === other.endpoint,
         ),
       judge({ attempt, trial }, { id }) {
         const usual = unknown.find(

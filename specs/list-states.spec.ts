@@ -1,6 +1,6 @@
 import { holds, mayHold, OUR_TASK, rowOf } from '../probes/acts/listing.ts';
 import { check, must } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesWith } from '../probes/checks/timelines.ts';
 import { CLEARLY_WAITED_MS, type Answer } from '../probes/client/answer.ts';
 import { blockedBy, ensure, expect, suspect } from '../probes/client/expect.ts';
 import { Untested } from '../probes/outcomes.ts';
@@ -58,12 +58,17 @@ check(
   {
     rule: 'A running task is listed, and under its state.',
     spec: must('3.1.4'),
-    given: { listsTasks, tasks: timelinesOf(backgroundWork) },
+    given: { listsTasks, tasks: generatedOr(backgroundWork) },
   },
   ({ tasks, settings }) =>
     tasks.judge({
+      // In a later turn, a listing that lags shows the task as it was waiting.
       cases: (timeline) => [
-        timeline.runningListings.filter(({ answer }) => timeline.wasRunningAt(answer.exchange.answeredAt ?? Infinity)),
+        timeline.runningListings.filter(
+          ({ answer: { exchange } }) =>
+            timeline.wasRunningAt(exchange.answeredAt ?? Infinity) &&
+            exchange.startedAt < (timeline.rests[0]?.stored.exchange.startedAt ?? Infinity),
+        ),
       ],
       cell: () => 'ListTasks: working',
       judge(listings, { id, turns: [turn], rest }) {

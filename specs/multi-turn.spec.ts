@@ -1,7 +1,7 @@
 import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
 import { WRONG_CONTEXT } from '../probes/acts/trials.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { timelinesOf } from '../probes/checks/timelines.ts';
+import { generatedOr } from '../probes/checks/timelines.ts';
 import { isCrash } from '../probes/client/answer.ts';
 import { blockedBy, describeAnswer, ensure, expect, relyOn, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
@@ -21,13 +21,13 @@ import {
 } from '../probes/stories/waiting.ts';
 import type { Turn } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
-import { attemptsOf, ensureNoEffect } from './cells.ts';
+import { attemptsOf, ensureLostCleanly, ensureNoEffect } from './cells.ts';
 import { ensureLatestOnly } from './shared.ts';
 
 for (const area of MODES) {
-  const given = { tasks: area === 'send' ? timelinesOf(dialogue, hastyDialogue) : timelinesOf(streamedDialogue) };
+  const given = { tasks: area === 'send' ? generatedOr(dialogue, hastyDialogue) : generatedOr(streamedDialogue) };
   const answersOf = ({ turns }: Timeline): Turn[] =>
-    turns.filter(({ draft, hungAt }) => draft.message?.taskId && !hungAt);
+    turns.filter(({ mode, draft, hungAt }) => mode === area && draft.message?.taskId && !hungAt);
   const cell = (turn: Turn): string =>
     `${OPERATION_OF[area]} to a waiting task${area === 'send' && !isBlocking(turn) ? ', without blocking' : ''}`;
 
@@ -41,9 +41,14 @@ for (const area of MODES) {
     },
     ({ tasks }) =>
       tasks.judge({
-        cases: (timeline) => answersOf(timeline).slice(-1),
+        // A refusal that was followed by another try is the case of another check.
+        cases: (timeline) =>
+          answersOf(timeline).filter(
+            (turn) => turn.value ?? (timeline.losers.has(turn) || turn === timeline.turns.at(-1)),
+          ),
         cell,
         judge(turn, timeline) {
+          if (timeline.losers.has(turn)) return ensureLostCleanly(turn, timeline);
           const { id, sightings } = timeline;
           if (turn.refusal) {
             const now = sightings.findLast(({ observer }) => observer === 'GetTask')?.status?.state;
@@ -81,13 +86,14 @@ for (const area of MODES) {
     },
     ({ tasks }) =>
       tasks.judge({
-        cases: (timeline) => answersOf(timeline).slice(0, 1),
+        cases: (timeline) =>
+          answersOf(timeline).filter((turn) => !turn.draft.message?.contextId && !timeline.losers.has(turn)),
         cell,
         judge(turn, timeline) {
           const { id, contextId, rest } = timeline;
           if (!contextId) throw new Skipped('The agent issues no contextId.');
-          const withContext = answersOf(timeline)[1];
-          if (withContext?.value)
+          const withContext = timeline.turns[timeline.turns.indexOf(turn) + 1];
+          if (turn.refusal && withContext?.value && withContext.draft.message?.contextId)
             ensure(false, 'success, as with the contextId', describeAnswer(turn), turn, withContext);
           const first = relyOn(turn, `${area}.continues-waiting-task`);
           if ((taskIdIn(first) ?? id) !== id) throw blockedBy(`${area}.continues-waiting-task`);
@@ -111,7 +117,7 @@ for (const area of MODES) {
       rule: "A message whose contextId is not its task's is refused, and leaves the task waiting.",
       spec: must('3.4.3'),
       when: offers(area),
-      given: { tasks: timelinesOf(pesteredTask) },
+      given: { tasks: generatedOr(pesteredTask) },
     },
     ({ tasks }) =>
       tasks.judge({

@@ -2,19 +2,21 @@ import { listsUrl, notificationsOf, refusesUrl } from '../probes/acts/push-confi
 import { paramsFor } from '../probes/acts/requests.ts';
 import { otherBindings } from '../probes/acts/scene.ts';
 import { check, must, should } from '../probes/checks/check.ts';
+import { timelinesWith } from '../probes/checks/timelines.ts';
 import { isRefusedWith, type Answer } from '../probes/client/answer.ts';
-import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn } from '../probes/client/expect.ts';
+import { blockedBy, describeAnswer, each, ensure, expect, prefer, relyOn, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import type { Operation } from '../probes/protocol/operations.ts';
 import type { PushConfig } from '../probes/protocol/types.ts';
-import { declares, lacks, mayWrite } from '../probes/stories/conditions.ts';
+import { declares, hasReceiver, lacks, mayWrite } from '../probes/stories/conditions.ts';
 import { firstTask } from '../probes/stories/plain.ts';
 import { configSteps, pushConfigs } from '../probes/stories/push-configs.ts';
 import { optional } from '../probes/stories/story.ts';
 import { canceledWait } from '../probes/stories/waiting.ts';
 import type { CreatedConfig } from '../probes/timeline/records.ts';
+import { cellOf } from './cells.ts';
 import { expectInvalidOrIgnored, expectNotFound, MAY_SEE_A_TASK_ID, skipIfOptional } from './shared.ts';
 
 const PUSH_OPERATIONS: Operation[] = [
@@ -126,6 +128,36 @@ check(
     ensure(!stray, "only this task's configs", `one of the task ${quote(stray?.taskId)}`, listed);
 
     ensure(!missing, 'every config that was created', `${configs.length}, without ${quote(missing?.key.id)}`, listed);
+  },
+);
+
+check(
+  'push.keeps-configs-while-task-waits',
+  {
+    rule: 'A waiting task has each config that was made for it and not deleted, and no other of them.',
+    spec: must('3.1.7'),
+    when: [declares('pushNotifications'), hasReceiver],
+    given: { tasks: timelinesWith('waiting', 'webhook', 'every view'), steps: configSteps },
+  },
+  ({ tasks, steps }) => {
+    if (!steps.listed.value || !listsUrl(steps.listed, steps.first.sent.url)) throw blockedBy('push.lists-configs');
+    // An agent may have room for one config, which the next replaces. Its own check then says so.
+    const holdsSeveral = steps.second.answer.value && listsUrl(steps.listed, steps.second.sent.url);
+    return tasks.judge({
+      cases: ({ rests }) => rests.flatMap((rest) => (rest.views?.configs ? [{ rest, ...rest.views.configs }] : [])),
+      cell: ({ rest }) => cellOf('ListTaskPushNotificationConfigs', rest),
+      judge({ listed, kept, deleted }, { hooks, trials }) {
+        relyOn(listed, 'push.lists-configs');
+        const revived = deleted.find(({ sent }) => listsUrl(listed, sent.url));
+        if (revived?.deletion)
+          ensure(false, 'the deleted config to be gone', 'it still in the list', listed, revived.deletion);
+        if (!holdsSeveral && hooks.length + trials.length > 1) throw blockedBy('push.lists-configs');
+        const lost = kept.find(
+          (hook) => !listsUrl(listed, hook.sent.url) && (!hook.inside || notificationsOf(hook).length > 0),
+        );
+        if (lost) suspect(false, 'every config that was created', 'a list without one', listed, lost.answer);
+      },
+    });
   },
 );
 

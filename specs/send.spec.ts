@@ -1,11 +1,11 @@
 import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
 import { partFor, takesText } from '../probes/card/prompts.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
 import { isCrash, isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, prefer, relyOn, suspect } from '../probes/client/expect.ts';
 import { asList, asObject, quote } from '../probes/json.ts';
-import { Errored, Skipped, Untested } from '../probes/outcomes.ts';
+import { Errored, Skipped, unlessGap, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { contextIdIn, describeEvent, isActive, isAtRest, isTerminal, type TaskPage } from '../probes/protocol/types.ts';
 import { hasWorkingPrompt } from '../probes/stories/conditions.ts';
@@ -23,9 +23,9 @@ import { noStoredArtifact } from '../probes/stories/reading.ts';
 import { backgroundWork, watchedWork } from '../probes/stories/running.ts';
 import { optional } from '../probes/stories/story.ts';
 import { authorization, hastyDialogue } from '../probes/stories/waiting.ts';
-import type { Turn } from '../probes/timeline/records.ts';
+import type { Turn, Variation } from '../probes/timeline/records.ts';
 import { isSameStatus } from '../probes/timeline/statuses.ts';
-import { cellOf } from './cells.ts';
+import { cellOf, restAfter } from './cells.ts';
 import { isCutShort } from './shared.ts';
 
 for (const area of MODES) {
@@ -38,9 +38,9 @@ for (const area of MODES) {
       rule: 'A well-formed message is accepted.',
       spec: must(isPlain ? '3.1.1' : '3.1.2'),
       legacy: must(isPlain ? '7.1' : '7.2'),
-      given: { turn: firstTurn[area] },
+      given: { turn: firstTurn[area], varied: generatedOr() },
     },
-    ({ turn, card, settings }) => {
+    async ({ turn, varied, card, settings }) => {
       // An agent may turn down what a message says, and nothing about the protocol follows from that.
       const isAboutContent = !turn.refusal?.named && mayBe(turn.refusal, 'InvalidParams', 'Custom', 'Forbidden');
       if (isAboutContent && isPlain) {
@@ -56,6 +56,12 @@ for (const area of MODES) {
         );
       }
       expect(turn).toSucceed();
+      await unlessGap(
+        varied.judge({
+          cases: ({ variations }) => variations.filter(({ refused }) => refused.mode === area),
+          judge: ensureAccepted,
+        }),
+      );
     },
   );
 
@@ -65,13 +71,20 @@ for (const area of MODES) {
       rule: 'A message in a context that the agent issued is answered in that context.',
       spec: must('3.4.1'),
       legacy: should('6.4'),
-      given: { next: followUp[area] },
+      given: { next: followUp[area], others: generatedOr() },
     },
-    ({ next: { inContext, contextId } }) => {
+    async ({ next: { inContext, contextId }, others }) => {
       if (!contextId) throw new Skipped('The agent issues no contextId.');
       if (inContext.refusal)
         throw new Untested('The agent does not continue a context that it issued.', [inContext.exchange]);
       expectSameContext(inContext);
+      await unlessGap(
+        others.judge({
+          cases: ({ turns }) =>
+            turns.filter(({ mode, value, draft }) => mode === area && value && draft.message?.contextId),
+          judge: expectSameContext,
+        }),
+      );
     },
   );
 
@@ -129,10 +142,8 @@ for (const area of MODES) {
     },
     ({ decorated: { outcomes, turn }, next }) => {
       expect(carrierOf(outcomes.metadata, turn)).toSucceed(turn);
-      // It may turn down what such a part holds, but not a type that its card lists.
       const { moreParts } = outcomes;
-      if (moreParts && (isCrash(moreParts) || isRefusedWith(moreParts, 'ContentTypeNotSupported')))
-        expect(moreParts).toSucceed(turn);
+      if (moreParts && breaksPromise(moreParts)) expect(moreParts).toSucceed(turn);
       // The task that it refers to may have been purged.
       if (next?.referring && next.inContext.value && !isNotFound(next.referring))
         expect(next.referring).toSucceed(next.inContext);
@@ -221,8 +232,10 @@ check(
         ensure(!turn.hungAt, 'an answer once the task is at rest', describeAnswer(turn), turn);
         ensure(!isActive(turn.value?.task?.status.state), 'a finished or interrupted task', describeAnswer(turn), turn);
         // The question of the turn before is no answer to this one.
-        const before = timeline.turns[0] === turn ? undefined : timeline.rests[0]?.stored.value?.status;
-        const [said, now] = [turn.value?.task?.status, timeline.rest?.stored.value?.status];
+        const before = timeline.rests.findLast(
+          ({ cause }) => cause.at < turn.exchange.startedAt && cause !== restAfter(timeline, turn)?.cause,
+        )?.stored.value?.status;
+        const [said, now] = [turn.value?.task?.status, restAfter(timeline, turn)?.stored.value?.status];
         const isOld = before && said && now && isSameStatus(before, said) && !isSameStatus(said, now);
         ensure(!isOld, 'the task as this turn leaves it', `${describeAnswer(turn)}, as it was before`, turn);
       },
@@ -306,7 +319,7 @@ check(
     spec: must('3.2.2'),
     legacy: must('6.1'),
     given: {
-      tasks: timelinesOf(backgroundWork, watchedWork, hastyDialogue, failedWork, failedStream, firstMessage.stream),
+      tasks: generatedOr(backgroundWork, watchedWork, hastyDialogue, failedWork, failedStream, firstMessage.stream),
       control: optional(followUp.send),
     },
   },
@@ -335,7 +348,7 @@ check(
     rule: 'A task that waits for authorization has a status message that explains it.',
     spec: must('7.6.1'),
     legacy: should('4.5'),
-    given: { tasks: timelinesOf(authorization.send, authorization.stream) },
+    given: { tasks: generatedOr(authorization.send, authorization.stream) },
   },
   ({ tasks, card }) =>
     tasks.judge({
@@ -354,6 +367,21 @@ check(
       },
     }),
 );
+
+/** An agent may turn down what a part holds, but not a type that its card lists. */
+function breaksPromise(turn: Turn): boolean {
+  return isCrash(turn) || isRefusedWith(turn, 'ContentTypeNotSupported');
+}
+
+function ensureAccepted({ refused, control, mayBeRefused }: Variation): void {
+  suspect(
+    mayBeRefused && !breaksPromise(refused),
+    'success, as without that content',
+    describeAnswer(refused),
+    refused,
+    control,
+  );
+}
 
 function noTask({ exchange }: Turn): Untested {
   return new Untested(

@@ -2,17 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { offer } from '../probes/acts/messages.ts';
 import { HUNG_UP, observerOf } from '../probes/acts/task.ts';
 import { check, must, should } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith, type TimelineRule } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesOf, timelinesWith, type TimelineRule } from '../probes/checks/timelines.ts';
 import { isNotFound } from '../probes/client/answer.ts';
 import type { EventStream } from '../probes/client/event-stream.ts';
 import { describeAnswer, each, ensure, expect, suspect } from '../probes/client/expect.ts';
 import { unlessGap, Untested } from '../probes/outcomes.ts';
-import { describeEvent } from '../probes/protocol/types.ts';
+import { describeEvent, isTerminal, isWaiting } from '../probes/protocol/types.ts';
 import { hasWorkingPrompt, lacks } from '../probes/stories/conditions.ts';
 import { acceptedMessage, directMessage } from '../probes/stories/plain.ts';
 import { abandonedWork, backgroundWork, watchedWork } from '../probes/stories/running.ts';
 import { optional } from '../probes/stories/story.ts';
-import type { Listener } from '../probes/timeline/records.ts';
+import type { Listener, Sighting } from '../probes/timeline/records.ts';
 
 check(
   'stream.opens-with-task-or-message',
@@ -71,12 +71,12 @@ check(
     rule: 'A task goes on when a client of its stream hangs up.',
     spec: must('3.5.2'),
     given: {
-      senders: timelinesOf(abandonedWork),
+      senders: generatedOr(abandonedWork),
       subscribers: timelinesOf(watchedWork),
       control: optional(backgroundWork),
     },
   },
-  async ({ senders, subscribers, control }) => {
+  async ({ senders, subscribers, control, settings }) => {
     const rule: TimelineRule<Listener> = {
       cases: ({ listeners, sightings }) =>
         listeners.filter(({ exchange }) =>
@@ -84,7 +84,23 @@ check(
         ),
       cell: (listener) => `${observerOf(listener)} hangs up`,
       judge(listener, timeline) {
-        const { stuck, rest } = timeline;
+        const { stuck, sightings, rests, contextId } = timeline;
+        const { cause, at } = sightings.find(
+          (one) => one.exchange === listener.exchange && one.description === HUNG_UP,
+        ) as Sighting;
+        const rest = rests.find((one) => one.cause === cause);
+        // An agent may end a task to make way for the next one of its context.
+        const hasRival = senders.all.some((other) => other !== timeline && contextId && other.contextId === contextId);
+        const isMeantToEnd =
+          timeline.cancellations.some((one) => one.cause === cause) ||
+          (rest?.turn && rest.turn.draft.prompt !== settings.promptWorking);
+        if (hasRival) throw new Untested('Needs a task that is alone in its context.');
+        if (rest && isWaiting(rest.state) && rest.stored.exchange.startedAt < at)
+          return ensureStillWaiting(
+            listener,
+            sightings.filter((one) => one.cause === cause && one.askedAt > at),
+          );
+        if (isMeantToEnd) throw new Untested(hasWorkingPrompt.otherwise);
         const read = stuck?.read ?? rest?.stored;
         const hasDied =
           stuck !== undefined || rest?.state === 'TASK_STATE_CANCELED' || rest?.state === 'TASK_STATE_FAILED';
@@ -107,6 +123,13 @@ check(
     return remark;
   },
 );
+
+function ensureStillWaiting(listener: Listener, later: Sighting[]): void {
+  const read = later.findLast(({ observer, status }) => observer === 'GetTask' && status);
+  if (!read) throw new Untested('Needs a read of the task after the hang-up.');
+  const hasDied = isTerminal(read.status?.state) && read.status?.state !== 'TASK_STATE_COMPLETED';
+  suspect(!hasDied, 'the task to go on waiting', `${read.description} after the hang-up`, read, listener);
+}
 
 check(
   'stream.is-refused-when-undeclared',

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { check, must, should } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
 import { CLEARLY_WAITED_MS, isCrash, isNotFound, type Answer } from '../probes/client/answer.ts';
 import type { TimedEvent } from '../probes/client/event-stream.ts';
 import { describeAnswer, ensure, expect, prefer, suspect } from '../probes/client/expect.ts';
@@ -9,7 +9,7 @@ import { Skipped, Untested } from '../probes/outcomes.ts';
 import { describeEvent, isActive, isAtRest, type Part, type StreamEvent, type Task } from '../probes/protocol/types.ts';
 import { declares, hasWorkingPrompt } from '../probes/stories/conditions.ts';
 import { abandonedWork, backgroundWork, watchedWork } from '../probes/stories/running.ts';
-import type { Listener } from '../probes/timeline/records.ts';
+import type { Cause, Listener } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { groupOf, onEndedTasks, refusedWith, restsOf, streamsOf, wasStill } from './cells.ts';
 import { expectNotFound, MAY_SEE_A_TASK_ID, textOf, withoutQuery } from './shared.ts';
@@ -133,7 +133,7 @@ check(
     rule: "All streams of a task, the sender's too, get the same later events in the same order, also when another one hangs up.",
     spec: must('3.5.2'),
     when,
-    given: { tasks: timelinesOf(watchedWork, backgroundWork) },
+    given: { tasks: generatedOr(watchedWork, backgroundWork) },
   },
   ({ tasks, connection }) => {
     const isRefused = tasks.all.some((timeline) =>
@@ -143,20 +143,20 @@ check(
     );
     return tasks.judge({
       cases: (timeline) =>
-        restsOf(timeline).flatMap(({ listeners, state }) => {
+        restsOf(timeline).flatMap(({ listeners, state, cause }) => {
           // A stream that was not told of the end has the fault of another check, and a failure may come as an error.
           const [first, ...later] = listeners.filter(
-            ({ stream }) => isAtRest(stream.state) && state !== 'TASK_STATE_FAILED',
+            ({ exchange }) => timeline.toldBy(exchange, cause) && state !== 'TASK_STATE_FAILED',
           );
           return first
             ? later
-                .filter(({ stream }) => !isAtRest(stream.events[0]?.task?.status.state))
-                .map((second) => ({ first, second }))
+                .filter((second) => second.cause !== cause || !isAtRest(second.stream.events[0]?.task?.status.state))
+                .map((second) => ({ first, second, cause }))
             : [];
         }),
       cell: () => 'subscriber',
-      judge({ first, second }) {
-        const [ofFirst, ofSecond] = [updatesOf(first), updatesOf(second)];
+      judge({ first, second, cause }, timeline) {
+        const [ofFirst, ofSecond] = [updatesOf(first, cause, timeline), updatesOf(second, cause, timeline)];
         // The one who came later may have missed the earliest updates, but none that came well after it had joined.
         const joinedAt = (second.stream.events[0]?.at ?? 0) + 100 + connection.lagDuring(second.exchange);
         const lateOf = (events: TimedEvent[]): number => events.filter(({ at }) => at > joinedAt).length;
@@ -241,8 +241,10 @@ function ensureOutputSoFar(listener: Listener, task: Task): void {
   }
 }
 
-function updatesOf({ stream }: Listener): TimedEvent[] {
-  return stream.events.filter(({ task }) => !task);
+/** Those of one turn. */
+function updatesOf({ stream }: Listener, cause: Cause, { sightings }: Timeline): TimedEvent[] {
+  const nextAt = sightings.find((one) => one.cause.at > cause.at)?.cause.at ?? Infinity;
+  return stream.events.filter(({ task, at }) => !task && at >= cause.at && at < nextAt);
 }
 
 /** An update's own metadata may be about the one connection. */

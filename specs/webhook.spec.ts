@@ -1,7 +1,7 @@
 import { OPERATION_OF } from '../probes/acts/messages.ts';
 import { notificationsOf, refusesUrl, urlRefused } from '../probes/acts/push-configs.ts';
 import { check, must, should, type Requirement } from '../probes/checks/check.ts';
-import { timelinesOf, timelinesWith, type TimelineRule, type Timelines } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesWith, type TimelineRule, type Timelines } from '../probes/checks/timelines.ts';
 import { blockedBy, ensure, expect, expectTraffic, suspect } from '../probes/client/expect.ts';
 import type { Delivery } from '../probes/client/webhooks.ts';
 import { quote } from '../probes/json.ts';
@@ -9,7 +9,6 @@ import { Untested } from '../probes/outcomes.ts';
 import {
   contextIdIn,
   describeEvent,
-  isAtRest,
   isWaiting,
   statusIn,
   taskIdIn,
@@ -74,7 +73,8 @@ for (const [name, rule, spec, legacy, more = []] of DELIVERIES) {
       hooks: [first],
       turns: [turn],
     } of stage.tasks.all) {
-      if (first?.inside && baseCheckOf(first) === name && turn?.value && !refusesUrl(first.answer))
+      const isFirstTry = first?.inside && turn && first.answer.exchange.startedAt < turn.exchange.startedAt;
+      if (isFirstTry && baseCheckOf(first) === name && turn.value && !refusesUrl(first.answer))
         expect(first.answer).toSucceed(turn);
     }
     return judgeHooks(stage, {
@@ -183,7 +183,7 @@ check(
     spec: must('3.1.10'),
     legacy: should('7.8'),
     when,
-    given: { tasks: timelinesOf(backgroundWork) },
+    given: { tasks: generatedOr(backgroundWork) },
     phase: 'late',
   },
   (stage) =>
@@ -193,13 +193,18 @@ check(
       judge({ deletion, webhook }, timeline) {
         if (deletion) skipIfOptional(deletion);
         if (!deletion || deletion.refusal) throw blockedBy('push.deletes-config');
-        // The task was running after the deletion, so word of its end cannot have been on its way already.
-        if (!timeline.wasRunningAt(deletion.exchange.answeredAt ?? Infinity))
-          throw new Untested(hasWorkingPrompt.otherwise);
-        const tellsEnd = ({ event }: Delivery): boolean => isAtRest(statusIn(event)?.state);
-        if (!timeline.hooks.some((hook) => hook.webhook.deliveries.some(tellsEnd)))
+        // Word of a rest that came about after the deletion cannot have been on its way already.
+        const { answeredAt = Infinity } = deletion.exchange;
+        const later = restsOf(timeline).filter(
+          ({ cause, told }) =>
+            cause.at > answeredAt || ((told?.at ?? 0) > answeredAt && timeline.wasRunningAt(answeredAt)),
+        );
+        if (later.length === 0) throw new Untested(hasWorkingPrompt.otherwise);
+        const tellsRest = ({ exchange }: Delivery): boolean =>
+          later.some(({ cause }) => timeline.toldBy(exchange, cause));
+        if (!timeline.hooks.some((hook) => hook.webhook.deliveries.some(tellsRest)))
           throw blockedBy('webhook.is-delivered');
-        const late = webhook.deliveries.find(tellsEnd);
+        const late = webhook.deliveries.find(tellsRest);
         if (late) ensure(false, 'no notification after the deletion', describeEvent(late.event), deletion, late);
       },
     }),

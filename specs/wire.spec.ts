@@ -16,8 +16,8 @@ interface WireCheck {
 }
 
 function wireCheck(name: `wire.${string}`, rules: WireRule[], definition: WireCheck): void {
-  check(name, { ...definition, phase: 'traffic' }, async ({ agent }) => {
-    const { breaker, exchanges } = agent.endpoint;
+  check(name, { ...definition, phase: 'traffic' }, async ({ agent, traffic: exchanges }) => {
+    const { breaker } = agent.endpoint;
     const traffic = exchanges.map((exchange) => ({ exchange }));
     if (await expectTraffic(traffic, ...rules)) return;
     if (breaker.cause) throw breaker.cause;

@@ -49,7 +49,11 @@ describe('installed in another project', { timeout: 400_000 }, () => {
     mkdirSync(join(cwd, 'theirs'));
     writeFileSync(join(cwd, 'theirs/package.json'), '{ "name": "@playwright/test", "version": "1.40.0" }');
     writeFileSync(join(cwd, 'playwright.config.ts'), 'throw new Error("not ours to load");');
-    writeFileSync(join(cwd, 'package.json'), '{ "devDependencies": { "@playwright/test": "file:theirs" } }');
+    await execa('npm', ['pack', '--silent', './theirs'], options({}));
+    writeFileSync(
+      join(cwd, 'package.json'),
+      '{ "devDependencies": { "@playwright/test": "file:playwright-test-1.40.0.tgz" } }',
+    );
     const env = { ...OFFLINE_FIRST, PLAYWRIGHT_BROWSERS_PATH: join(cwd, 'browsers') };
     expect(await execa('npm', ['install', tarball], options(env))).toMatchObject({ exitCode: 0 });
 

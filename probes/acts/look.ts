@@ -1,9 +1,11 @@
 import type { Answer } from '../client/answer.ts';
 import { unlessGap } from '../outcomes.ts';
-import { isActive, isTerminal, type Task, type TaskPage, type TaskState } from '../protocol/types.ts';
+import { isActive, isTerminal, isWaiting, type Task, type TaskPage, type TaskState } from '../protocol/types.ts';
 import type { Rest, Views } from '../timeline/records.ts';
 import { mayHold, rowOf } from './listing.ts';
+import { listConfigs, listsUrl, type ConfigListing } from './push-configs.ts';
 import { otherBindings } from './scene.ts';
+import { read } from './settle.ts';
 import type { OwnTask } from './task.ts';
 
 const REREADS = 8;
@@ -42,7 +44,7 @@ export async function look(task: OwnTask, rest: Rest): Promise<void> {
     return agent.poll(ask, ({ value }) => value?.status.state === state || isTerminal(value?.status.state), deadline);
   });
 
-  const [listing, filtered, elsewhere] = await Promise.all([
+  const [listing, filtered, elsewhere, configs] = await Promise.all([
     agent.offers('ListTasks')
       ? agent.poll(
           () => list(task),
@@ -53,13 +55,33 @@ export async function look(task: OwnTask, rest: Rest): Promise<void> {
     Promise.all(states.map(byState)),
     // An interface that is down has a diagnosis of its own.
     Promise.allSettled(readElsewhere),
+    isWaiting(state) ? lookAtConfigs(task) : undefined,
   ]);
   rest.views = {
     listing,
-
+    configs,
     filtered,
     elsewhere: elsewhere.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : [])),
   };
+}
+
+async function lookAtConfigs({ agent, id, timeline }: OwnTask): Promise<Views['configs']> {
+  const made = timeline.hooks.filter(({ answer }) => answer.value);
+  const [kept, deleted] = [made.filter(({ deletion }) => !deletion), made.filter(({ deletion }) => deletion?.value)];
+  if (made.length === 0) return undefined;
+  const isCurrent = (listed: ConfigListing): boolean =>
+    !listed.value ||
+    (kept.every(({ sent }) => listsUrl(listed, sent.url)) && !deleted.some(({ sent }) => listsUrl(listed, sent.url)));
+  return { listed: await agent.poll(() => listConfigs(agent, id), isCurrent), kept, deleted };
+}
+
+/** Reads a settled task anew, so that all that its observers were told is compared with what it is now. */
+export async function lookAgain(task: OwnTask): Promise<Rest> {
+  const { timeline } = task;
+  const rest = { ...(timeline.rest as Rest), stored: await read(task), views: undefined };
+  // A task may be purged, or given up while it waits. One that changes after its end has a rule of its own.
+  if (rest.stored.value?.status.state === rest.state) timeline.rests.push(rest);
+  return rest;
 }
 
 /** Reads and lists a running task until both show it, or it runs no more. */

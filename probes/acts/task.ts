@@ -16,7 +16,7 @@ import {
 import type { Draft, Hook, Listener, Mode, Observer, Turn } from '../timeline/records.ts';
 import { Timeline } from '../timeline/timeline.ts';
 import { isBlocking, merge, send } from './messages.ts';
-import { configFor, createConfig, openWebhook, refusesUrl } from './push-configs.ts';
+import { configFor, createConfig, listConfigs, openWebhook, refusesUrl } from './push-configs.ts';
 import type { Scene } from './scene.ts';
 
 /** A model that fails one time in ten does not do so this often in a row. */
@@ -35,14 +35,24 @@ export interface Message extends Draft {
 export class OwnTask {
   readonly scene: Scene;
   readonly timeline: Timeline;
-  /** The text of the present turn, and when the agent was first known to have the task. */
-  prompt = '';
-  issuedAt = Infinity;
 
-  constructor(scene: Scene) {
+  constructor(scene: Scene, timeline?: Timeline) {
     this.scene = scene;
-    this.timeline = new Timeline(scene.connection.readLag);
-    scene.timelines.push(this.timeline);
+    this.timeline = timeline ?? new Timeline(scene.connection.readLag);
+    if (!timeline) scene.timelines.push(this.timeline);
+  }
+
+  /** The same task, acted on through another interface. */
+  on(scene: Scene): OwnTask {
+    return new OwnTask(scene, this.timeline);
+  }
+
+  get prompt(): string {
+    return this.timeline.prompt;
+  }
+
+  get issuedAt(): number {
+    return this.timeline.issuedAt;
   }
 
   get id(): string {
@@ -61,11 +71,12 @@ export class OwnTask {
     const { scene, timeline, id } = this;
     const webhook = withWebhook ? await openWebhook(scene) : undefined;
     const sent = webhook && configFor(webhook.url);
-    const label = `to a task that is waiting for ${timeline.phase.replace(' required', '')}`;
+    const phase = timeline.isRacing ? (timeline.cause.from ?? '') : timeline.phase;
+    const label = `to a task that is waiting for ${phase.replace(' required', '')}`;
     const plain = id ? merge({ message: { taskId: id }, options: { priority: 'running', label } }, draft) : draft;
     const takeBack = id ? timeline.begin({ at: performance.now(), from: timeline.phase }) : undefined;
     const { cause } = timeline;
-    this.prompt = draft.prompt ?? scene.settings.prompt;
+    timeline.prompt = draft.prompt ?? scene.settings.prompt;
     const deliver = (current: Draft): Promise<Turn> =>
       id ? this.#onceFound(() => send(scene, mode, current)) : this.#start(mode, current, messageId);
 
@@ -91,12 +102,14 @@ export class OwnTask {
   adopt(id = '', contextId?: string): void {
     this.timeline.id ||= id;
     this.timeline.contextId ??= contextId;
-    this.issuedAt = Math.min(this.issuedAt, performance.now());
+    this.timeline.issuedAt = Math.min(this.issuedAt, performance.now());
   }
 
   /** One GetTask, which may lag. */
-  async peek(agent = this.agent): Promise<Answer<Task>> {
-    const answer = await agent.getTask({ id: this.id });
+  async peek(agent = this.agent, historyLength?: number): Promise<Answer<Task>> {
+    const { cause } = this.timeline;
+    const answer = await agent.getTask({ id: this.id, historyLength });
+    if (cause === this.timeline.cause) this.timeline.lastRead = answer;
     const missed = this.timeline.sightings.findLast(({ observer }) => observer === 'GetTask');
     if (missed && !missed.status && isActive(answer.value?.status.state) && !this.timeline.outcome) {
       this.scene.connection.readLag.note(missed.askedAt - this.issuedAt);
@@ -134,7 +147,7 @@ export class OwnTask {
   }
 
   /** A push config at the receiver. Nothing, if the agent has no push notifications or the run no receiver. */
-  async addWebhook(scheme?: string): Promise<(Hook & { key: { taskId: string; id: string } }) | undefined> {
+  async addWebhook(scheme?: string): Promise<Hook | undefined> {
     const webhook = await openWebhook(this.scene);
     if (!webhook) return undefined;
     const { cause } = this.timeline;
@@ -144,6 +157,18 @@ export class OwnTask {
     });
     this.note('owner', created.answer);
     return this.#addHook({ webhook, cause, ...created });
+  }
+
+  /** A config that came inside a message is found by its URL, as the agent may have given it another id. */
+  async deleteWebhook(hook: Hook | undefined): Promise<void> {
+    if (!hook?.answer.value) return;
+    const listed = hook.key ? undefined : await listConfigs(this.agent, this.id);
+    const id = hook.key?.id ?? listed?.value?.configs?.find(({ url }) => url === hook.sent.url)?.id;
+    if (id)
+      hook.deletion = this.note(
+        'owner',
+        await this.agent.call('DeleteTaskPushNotificationConfig', { taskId: this.id, id }),
+      );
   }
 
   async cancel(): Promise<Answer<Task>> {

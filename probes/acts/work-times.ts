@@ -6,6 +6,7 @@ const TIMES_LONGER = 5;
 
 interface Samples {
   longestMs: number;
+  shortestMs?: number;
   /** Blocking calls that have answered, and that have not yet. */
   answered: number;
   pending: number;
@@ -27,8 +28,13 @@ export class WorkTimes {
     return this.#of(prompt).longestMs;
   }
 
+  shortestMs(prompt: string): number {
+    return this.#of(prompt).shortestMs ?? 0;
+  }
+
   note(prompt: string, ms: number): void {
     const samples = this.#of(prompt);
+    samples.shortestMs = Math.min(samples.shortestMs ?? ms, ms);
     samples.longestMs = Math.max(samples.longestMs, ms);
   }
 

@@ -20,6 +20,12 @@ export interface ResultOptions {
 /** How a check ended: with nothing or with a remark if it passed, otherwise with what it threw. */
 export type Ending = { remark?: string } | { thrown: unknown };
 
+export const endingOf = (judging: Promise<string | undefined>): Promise<Ending> =>
+  judging.then(
+    (remark) => ({ remark }),
+    (thrown: unknown) => ({ thrown }),
+  );
+
 /** Anything else that a check throws is no fault of the agent's. */
 export const asOutcome = (thrown: unknown): Outcome =>
   thrown instanceof Outcome ? thrown : new Errored(`A bug in a2a-probe: ${cut(messageOf(thrown), 300)}`);

@@ -47,18 +47,31 @@ async function verdictsOf<T>({ timelines }: Performance, { cases, judge, cell }:
   );
 }
 
+interface JudgingOptions {
+  /** Timelines that are not judged, and show how the agent usually behaves. */
+  controls?: Timeline[];
+  /** A suspicion counts at first sight, as in the search for a shorter story for one that has been confirmed. */
+  isHasty?: boolean;
+}
+
 /** The timelines of several stories, for a rule that holds on all of them. */
 export class Timelines {
   readonly #stage: Stage;
   readonly #performances: Map<Story<unknown>, Performance>;
 
-  constructor(stage: Stage, performances: Map<Story<unknown>, Performance>) {
+  readonly #options: JudgingOptions;
+
+  constructor(stage: Stage, performances: Map<Story<unknown>, Performance>, options: JudgingOptions = {}) {
+    this.#options = options;
     this.#stage = stage;
     this.#performances = performances;
   }
 
   get all(): Timeline[] {
-    return [...this.#performances.values()].flatMap(({ timelines }) => timelines);
+    return [
+      ...[...this.#performances.values()].flatMap(({ timelines }) => timelines),
+      ...(this.#options.controls ?? []),
+    ];
   }
 
   /** Judges every case, and passes if at least one showed something and none broke the rule. Gives a remark on what chance did, and on what was not seen. */
@@ -116,6 +129,7 @@ export class Timelines {
     const isBroken = ({ outcomes }: Verdict): boolean => outcomes.some((one) => one instanceof Violation);
     const judged = first.filter(({ isJudged }) => isJudged);
     const suspicions = judged.findLast(isBroken)?.outcomes.filter(isSuspicion) ?? [];
+    if (this.#options.isHasty) return { outcomes: suspicions };
     const missing = judged.every(isBroken) ? Math.max(0, tries - judged.length) : 0;
     if (!this.#stage.connection.footprint.reserve(missing * (story.messages ?? 0))) {
       return {
@@ -160,6 +174,7 @@ export class Timelines {
 
 export const timelinesOf = (...stories: Story<unknown>[]): Story<Timelines> => ({
   anyOf: stories,
+  timelines: 'fixed',
   run: async (stage) =>
     new Timelines(
       stage,
@@ -167,6 +182,13 @@ export const timelinesOf = (...stories: Story<unknown>[]): Story<Timelines> => (
     ),
 });
 
+/** For a rule that holds on any timeline, although in a run only these stories have its case. */
+export const generatedOr = (...stories: Story<unknown>[]): Story<Timelines> => ({
+  ...timelinesOf(...stories),
+  timelines: 'any',
+  ...(stories.length === 0 && { anyOf: undefined }),
+});
+
 /** The timelines of every story that shows all of these, or of every story at all. */
 export const timelinesWith = (...traits: Trait[]): Story<Timelines> =>
-  timelinesOf(...storiesWithTasks.filter(({ shows = [] }) => traits.every((trait) => shows.includes(trait))));
+  generatedOr(...storiesWithTasks.filter(({ shows = [] }) => traits.every((trait) => shows.includes(trait))));

@@ -98,7 +98,7 @@ export function relyOn<A extends Answer>(answer: A, judgedBy: string): ValueOf<A
 export const blockedBy = (check: string, ...evidence: Evidence[]): Untested =>
   new Untested(`Cannot be tested until ${check} passes.`, exchangesOf(evidence));
 
-const severityOf = (error: unknown): number =>
+export const severityOf = (error: unknown): number =>
   error instanceof Violation
     ? error.tolerated
       ? 2

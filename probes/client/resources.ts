@@ -122,7 +122,8 @@ export class Resources {
       isCreation ? [{ id: params.id, ...asObject(value) }] : asList(asObject(value).configs)
     ) as PushConfig[];
     for (const { id } of configs) {
-      if (!id) continue;
+      // The interface through which a task was started is the one that cleans it up.
+      if (!id || !this.tasks.has(taskId)) continue;
       this.#configsOf(taskId, caller).add(id);
       this.#footprint.created(resourceOf(id));
     }

@@ -14,6 +14,7 @@ export const sumOf = (one: Report['footprint'], other: Report['footprint']): Rep
 /** What the run has spent and made, on all interfaces together. */
 export class Footprint {
   requests = 0;
+  messagesSent = 0;
   messagesRun = 0;
   /** The ids of what this run made. Only such tasks are judged and stored. */
   readonly taskIds = new Set<string>();
@@ -23,7 +24,6 @@ export class Footprint {
   readonly messageIds = new Map<string, 'valid' | 'invalid'>();
   readonly #resources = new Map<string, Resource & { gone: boolean }>();
   readonly #maxMessages: number;
-  #messagesSent = 0;
   #reserved = 0;
 
   constructor(maxMessages: number) {
@@ -31,15 +31,15 @@ export class Footprint {
   }
 
   /** Sets messages aside, if the budget has them: first for the plan, and what is left for retries and repeats. */
-  reserve(messages: number): boolean {
-    const isAffordable = this.#reserved + messages <= this.#maxMessages;
+  reserve(messages: number, spare = 0): boolean {
+    const isAffordable = this.#reserved + messages + spare <= this.#maxMessages;
     if (isAffordable) this.#reserved += messages;
     return isAffordable;
   }
 
   spendMessage(): void {
-    if (this.#messagesSent >= this.#maxMessages) throw new Untested(OVER_BUDGET);
-    this.#messagesSent++;
+    if (this.messagesSent >= this.#maxMessages) throw new Untested(OVER_BUDGET);
+    this.messagesSent++;
   }
 
   created(resource: Resource): void {
@@ -60,7 +60,7 @@ export class Footprint {
   toReport(): Report['footprint'] {
     const created = [...this.#resources.values()].map(({ gone, ...resource }) => resource);
     return {
-      messages_sent: this.#messagesSent,
+      messages_sent: this.messagesSent,
       messages_run: this.messagesRun,
       requests: this.requests,
       created,

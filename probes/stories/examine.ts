@@ -43,7 +43,6 @@ export const EXAMINING = { may: [secondUser], messages: 8 };
 
 /** Looks at a resting task in every way, and has every caller try what must be refused in its state. */
 export async function examine(stage: Stage, task: OwnTask, rest: Rest): Promise<void> {
-  const { id, agent, timeline } = task;
   if (rest.stored.value?.status.state !== rest.state) return;
   await look(task, rest);
   if (isWaiting(rest.state)) {
@@ -51,7 +50,12 @@ export async function examine(stage: Stage, task: OwnTask, rest: Rest): Promise<
     await dwell(stage, task);
   }
   await intrude(task, await intrudersOf(stage));
-  if (!isTerminal(rest.state) || timeline.spoiledAt < Infinity) return;
+  if (isTerminal(rest.state) && task.timeline.spoiledAt === Infinity) await misuseFinished(task);
+}
+
+/** The owner tries all that a finished task must refuse. */
+export async function misuseFinished(task: OwnTask): Promise<void> {
+  const { id, agent, timeline, scene } = task;
   // An agent that takes one message may have none to refuse afterwards, so each mode comes first on its own tasks.
   const modes = timeline.turns[0]?.mode === 'stream' ? MODES.toReversed() : MODES;
   const acts: Act[] = [
@@ -60,7 +64,7 @@ export async function examine(stage: Stage, task: OwnTask, rest: Rest): Promise<
     ...modes
       .filter((mode) => agent.offers(OPERATION_OF[mode]))
       .map((mode) =>
-        messageAct(stage, mode, id, undefined, mode === 'send' ? { message: { contextId: timeline.contextId } } : {}),
+        messageAct(scene, mode, id, undefined, mode === 'send' ? { message: { contextId: timeline.contextId } } : {}),
       ),
   ];
   await misuse(

@@ -26,7 +26,7 @@ export const UNKNOWN_FIELDS = {
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAQAAAC1HAwCAAAAC0lEQVR42mNkYAAAAAYAAjCB0C8AAAAASUVORK5CYII=';
 
 /** Parts of the other kinds that the card accepts, to go after the prompt. */
-function otherParts({ defaultInputModes: modes }: Card): JsonObject[] {
+export function otherParts({ defaultInputModes: modes }: Card): JsonObject[] {
   const mediaType = ['image/png', 'application/octet-stream'].find((type) => modes.includes(type));
   return [
     ...(mediaType ? [{ raw: PIXEL, mediaType }] : []),

@@ -24,9 +24,7 @@ export const backgroundWork = story({
       // An agent may allow only a few configs for a task, so the two that matter most come first.
       const addWebhooks = async (): Promise<void> => {
         await task.addWebhook();
-        const doomed = await task.addWebhook();
-        if (doomed?.answer.value)
-          doomed.deletion = task.note('owner', await task.agent.call('DeleteTaskPushNotificationConfig', doomed.key));
+        await task.deleteWebhook(await task.addWebhook());
         await Promise.all([task.addWebhook('Basic'), task.addWebhook('Digest')]);
       };
       const subscribing = stage.card.capabilities.streaming

@@ -4,6 +4,7 @@ import type { Discovery } from '../client/discovery.ts';
 import type { AgentInterface } from '../card/interfaces.ts';
 import type { Connection } from '../client/connection.ts';
 import type { Handshake } from '../client/handshake.ts';
+import type { Exchange } from '../evidence/exchange.ts';
 import { unlessGap, type Skipped, type Untested } from '../outcomes.ts';
 import type { ProbeSettings } from '../settings.ts';
 import type { Timeline } from '../timeline/timeline.ts';
@@ -57,6 +58,8 @@ export type Trait =
 /** A script that starts tasks of its own and does things to them. It is played once for each interface, or again if need be. */
 export interface Story<T, On = Stage> extends Needs {
   shows?: Trait[];
+  /** It gives timelines: those of certain stories, or of any that has the case, a generated one included. */
+  timelines?: 'fixed' | 'any';
   run(stage: On): Promise<T> | T;
   /** Asked before a violation counts: throws Untested if what was brought about no longer holds. */
   confirm?(value: T, stage: On): Promise<void>;
@@ -81,6 +84,8 @@ export interface RunStage {
 /** What the stories and checks of one interface have to work with. */
 export interface Stage extends RunStage, Scene {
   handshake: Handshake;
+  /** The calls that the rules for all traffic judge. */
+  traffic: Exchange[];
   /** In a repeat, longer than the first performance had its task at rest. Otherwise 0. */
   dwellMs: number;
 }
@@ -95,6 +100,7 @@ export function story<T, On = Stage>(definition: Story<T, On>): Story<T, On> {
 /** Gives nothing, rather than ending the check, where the story does not apply or did not come about. */
 export const optional = <T>(wanted: Story<T>): Story<T | undefined> => ({
   may: [wanted],
+  timelines: wanted.timelines,
   run: ({ play }) => unlessGap(play(wanted)),
   confirm: async (value, stage) => (value === undefined ? undefined : wanted.confirm?.(value, stage)),
 });

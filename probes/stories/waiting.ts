@@ -20,8 +20,8 @@ import { story } from './story.ts';
 export const NO_CONTENT = 'with no content';
 
 /** Answers the task's question, by its id alone, and insists that the agent takes the answer. */
-async function answer(task: OwnTask, mode: Mode, message: Message): Promise<Turn> {
-  const withContext = { ...message, message: { contextId: task.timeline.contextId } };
+export async function answer(task: OwnTask, mode: Mode, message: Message): Promise<Turn> {
+  const withContext = { ...message, message: { ...message.message, contextId: task.timeline.contextId } };
   let turn = await task.send(mode, message);
   // What it calls invalid may be the missing contextId, or slow work as an answer.
   for (const other of [withContext, ...(message.prompt ? [{ ...withContext, prompt: undefined }] : [])]) {

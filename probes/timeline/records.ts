@@ -75,6 +75,14 @@ export type Turn = Answer<StreamEvent> & {
   hungAt?: TaskState;
 };
 
+/** A lawful message that was refused, and the same one without its special content, which was taken. */
+export interface Variation {
+  refused: Turn;
+  control: Turn;
+  /** An agent may turn down what a part holds, or its size, though not by breaking down. */
+  mayBeRefused: boolean;
+}
+
 /** A stream of the task, and the phase in which it was opened. */
 export interface Listener extends Evidence {
   area: 'stream' | 'subscribe';
@@ -103,6 +111,8 @@ export interface Hook {
   answer: Answer;
   cause: Cause;
   inside?: Mode;
+  /** Its id, as far as the agent has said. */
+  key?: CreatedConfig['key'];
   deletion?: Answer;
 }
 
@@ -131,6 +141,8 @@ export interface Views {
   /** Listings by its state, and by states that it is not in. */
   filtered: { status: string; answer: Answer<TaskPage> }[];
   elsewhere: Answer<Task>[];
+  /** The push configs of a task that waits, and the webhooks that had been made by then. */
+  configs?: { listed: Answer<Results['ListTaskPushNotificationConfigs']>; kept: Hook[]; deleted: Hook[] };
 }
 
 export type Attempt = Answer & {

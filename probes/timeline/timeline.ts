@@ -12,7 +12,7 @@ import {
   type TaskState,
   type TaskStatus,
 } from '../protocol/types.ts';
-import type { Cancellation, Cause, Hook, Listener, Phase, Rest, Sighting, Trial, Turn } from './records.ts';
+import type { Cancellation, Cause, Hook, Listener, Phase, Rest, Sighting, Trial, Turn, Variation } from './records.ts';
 import { elapsedBetween, isSameStatus } from './statuses.ts';
 
 const [FIRST_SHOWN, LAST_SHOWN] = [10, 30];
@@ -27,6 +27,13 @@ export class Timeline extends Watched {
   /** Empty if the first message started no task. */
   id = '';
   contextId?: string;
+  /** The text of the present turn, and when the agent was first known to have the task. */
+  prompt = '';
+  issuedAt = Infinity;
+  /** The last whole read since the present cause. */
+  lastRead?: Answer<Task>;
+  /** Acts are under way together, under one cause. */
+  isRacing = false;
   /** Its story did not get what it wanted of this task, and began anew. */
   isAccident = false;
   /** It showed no progress for this long, when the same prompt had finished in a blocking call. */
@@ -40,6 +47,9 @@ export class Timeline extends Watched {
   readonly listeners: Listener[] = [];
   readonly hooks: Hook[] = [];
   readonly cancellations: Cancellation[] = [];
+  /** The messages and cancellations that were refused in a race that another act won. */
+  readonly losers = new Set<Answer>();
+  readonly variations: Variation[] = [];
   readonly rests: Rest[] = [];
   readonly trials: Trial[] = [];
   /** Listings that were asked for while it ran, the last one perhaps by its state. */
@@ -82,9 +92,10 @@ export class Timeline extends Watched {
 
   /** Gives the way to take it back, for an act that is then refused. */
   begin(cause: Cause): () => void {
+    if (this.isRacing) return () => undefined;
     const { outcome } = this;
     this.#causes.push(cause);
-    this.outcome = undefined;
+    this.outcome = this.lastRead = undefined;
     return () => {
       this.#causes.pop();
       this.outcome = outcome;

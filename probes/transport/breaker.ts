@@ -1,4 +1,4 @@
-import { NotRun, type Errored } from '../outcomes.ts';
+import { NotRun, type Errored, type Outcome } from '../outcomes.ts';
 
 /** One call may hang by chance. */
 const SILENCES_BORNE = 2;
@@ -10,6 +10,12 @@ export class CircuitBreaker {
   readonly #inFlight = new Set<Abortable>();
   readonly #silences = new Map<string, Errored[]>();
   #cause?: NotRun;
+  #halt?: Outcome;
+
+  throwIfOpen(): void {
+    const reason = this.#cause ?? this.#halt;
+    if (reason) throw reason;
+  }
 
   /** Why it is open, if it is. */
   get cause(): NotRun | undefined {
@@ -19,6 +25,12 @@ export class CircuitBreaker {
   open(cause: Errored): void {
     this.#cause ??= NotRun.because(cause);
     for (const call of this.#inFlight) call.abort(this.#cause);
+  }
+
+  /** Ends what is under way and refuses all but cleaning up, for a reason that is no fault of the endpoint's. */
+  cutShort(reason: Outcome): void {
+    this.#halt ??= reason;
+    for (const call of this.#inFlight) call.abort(reason);
   }
 
   /** A call ran out of time with no answer at all. */
@@ -39,7 +51,7 @@ export class CircuitBreaker {
 
   /** Waits for something, but no longer than this and not once the breaker is open. Says whether it came. */
   async within(ms: number, awaited?: Promise<unknown>): Promise<boolean> {
-    if (this.#cause) throw this.#cause;
+    this.throwIfOpen();
     let timer: NodeJS.Timeout | undefined;
     let untrack: (() => void) | undefined;
     try {

@@ -175,7 +175,7 @@ export class Dispatcher {
 }
 
 function stopIfUnwanted({ breaker, regardless, operation, signal }: DispatchOptions): void {
-  if (breaker.cause && !regardless) throw breaker.cause;
+  if (!regardless) breaker.throwIfOpen();
   breaker.throwIfDeafTo(operation);
   signal?.throwIfAborted();
 }

@@ -18,7 +18,7 @@ export function keepingContent<T>(read: () => T): T {
 }
 
 /** Large content is only ever compared, so a digest serves and memory stays flat. */
-const digestLargeText = (value: unknown): unknown =>
+export const keptText = (value: unknown): unknown =>
   typeof value === 'string' && value.length > mostKept
     ? DIGEST_PREFIX + createHash('sha1').update(value).digest('hex')
     : value;
@@ -53,8 +53,8 @@ interface Scalar {
 
 /** How the schemas' scalar definitions are read. */
 export const SCALAR_READERS: Record<string, Scalar | undefined> = {
-  Content: { keep: digestLargeText, fallback: '' },
-  Bytes: { keep: digestLargeText },
+  Content: { keep: keptText, fallback: '' },
+  Bytes: { keep: keptText },
   Struct: { keep: dropLargeValue },
   Value: { keep: dropLargeValue },
   Integer: { keep: Number, fallback: NaN },

@@ -1,4 +1,6 @@
-import type { Verdict } from '../../reports/model.ts';
+import type { Check } from '../../probes/checks/check.ts';
+import type { RunOptions } from '../../probes/run.ts';
+import type { Findings, Verdict } from '../../reports/model.ts';
 import { renderTerminal, verdictLine } from '../../reports/terminal.ts';
 import { plainText } from '../../reports/text.ts';
 import { exitCodeOf, worstOf } from '../../reports/verdict.ts';
@@ -6,18 +8,33 @@ import { checks } from '../../specs/index.ts';
 import { acknowledged, anonymousByDefault } from '../run/first-contact.ts';
 import { interruption } from '../run/interruption.ts';
 import { claimOutputDir, clearOldReports } from '../run/output-dir.ts';
-import { prepareRuns } from '../run/prepare.ts';
+import { prepareRuns, type PreparedRun } from '../run/prepare.ts';
 import { Progress } from '../run/progress.ts';
 import { runTarget } from '../run/run-target.ts';
 import type { SettingsInput } from '../settings/context.ts';
 
-export async function run(flags: Record<string, unknown>, { isBareUrl = false } = {}): Promise<number> {
-  const input = { flags, env: process.env, cwd: process.cwd() };
-  await clearOldReports(input);
-  return runWith(await acknowledged(isBareUrl ? anonymousByDefault(input) : input, checks));
+/** What another command does in place of playing the fixed stories. */
+export interface Mode {
+  checks: Check[];
+  /** The command and its own flags, for a `rerun` line. */
+  words: string[];
+  drive?: (options: RunOptions, prepared: PreparedRun, progress: Progress) => Promise<Findings>;
 }
 
-export async function runWith(input: SettingsInput): Promise<number> {
+const FIXED_STORIES: Mode = { checks, words: [] };
+
+/** The mode is asked for once old reports are gone, since its flags may be wrong too. */
+export async function run(
+  flags: Record<string, unknown>,
+  { isBareUrl = false, mode: modeOf = (): Mode => FIXED_STORIES } = {},
+): Promise<number> {
+  const input = { flags, env: process.env, cwd: process.cwd() };
+  await clearOldReports(input);
+  const mode = modeOf();
+  return runWith(await acknowledged(isBareUrl ? anonymousByDefault(input) : input, mode.checks), mode);
+}
+
+export async function runWith(input: SettingsInput, { checks, words, drive } = FIXED_STORIES): Promise<number> {
   const runs = await prepareRuns(input, checks);
   for (const { target } of runs) await claimOutputDir(target);
 
@@ -25,14 +42,18 @@ export async function runWith(input: SettingsInput): Promise<number> {
   const progress = new Progress();
   const running = runs.map(async (prepared): Promise<Verdict> => {
     const { target, baseline, shownOutputDir: outputDir } = prepared;
-    const { report, unwritten } = await runTarget(prepared, {
-      signal,
-      ...progress.of(target.name),
-      onVerdict(judged) {
-        progress.clear();
-        process.stdout.write(`\n${renderTerminal(judged, { baseline, outputDir, isVerbose: target.verbose })}`);
+    const { report, unwritten } = await runTarget(
+      { ...prepared, words },
+      {
+        signal,
+        drive: drive && ((options) => drive(options, prepared, progress)),
+        ...progress.of(target.name),
+        onVerdict(judged) {
+          progress.clear();
+          process.stdout.write(`\n${renderTerminal(judged, { baseline, outputDir, isVerbose: target.verbose })}`);
+        },
       },
-    });
+    );
     if (unwritten.length === 0) return report.verdict;
     const verdict = worstOf([report.verdict, 'inconclusive']);
     for (const problem of unwritten) console.error(plainText(problem));

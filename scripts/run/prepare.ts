@@ -12,6 +12,8 @@ export interface PreparedRun {
   selects: Selection;
   baseline?: Baseline;
   shownOutputDir: string;
+  /** The command and its own flags, unless it is a plain run. */
+  words?: string[];
 }
 
 /** Finds every wrong setting, for all targets, before anything is started or sent. */

@@ -15,18 +15,24 @@ export class Progress {
       onSurvey: ({ plan, ifaces }) => {
         this.#total += plan.entries.length;
         const on = ifaces.map(({ binding, version }) => `${binding} ${version}`).join(', ');
-        this.clear();
-        this.#output.write(`${plainText(`Probing ${target}${on && ` on ${on}`}: ${plan.entries.length} checks`)}\n`);
+        this.say(`Probing ${target}${on && ` on ${on}`}: ${plan.entries.length} checks`);
       },
-      onResult: () => {
-        const line = `${++this.#done} of ${this.#total} checks done`;
-        if (this.#output.isTTY) this.#output.write(`\r${line}`);
-        else if (performance.now() - this.#loggedAt > LOG_EVERY_MS) {
-          this.#loggedAt = performance.now();
-          this.#output.write(`${line}\n`);
-        }
-      },
+      onResult: () => this.show(`${++this.#done} of ${this.#total} checks done`),
     };
+  }
+
+  say(line: string): void {
+    this.clear();
+    this.#output.write(`${plainText(line)}\n`);
+  }
+
+  /** It takes the place of the last one. */
+  show(line: string): void {
+    if (this.#output.isTTY) this.#output.write(`\r${line}`);
+    else if (performance.now() - this.#loggedAt > LOG_EVERY_MS) {
+      this.#loggedAt = performance.now();
+      this.say(line);
+    }
   }
 
   clear(): void {

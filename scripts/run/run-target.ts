@@ -142,7 +142,7 @@ function withNarrowing(result: CheckResult, { target, checks }: PreparedRun): Ch
   return lacksCalls || lacksBindings ? { ...result, narrowed: true } : result;
 }
 
-function withRerun(result: CheckResult, { target, checks }: PreparedRun, redactor: Redactor): CheckResult {
+function withRerun(result: CheckResult, { target, checks, words = [] }: PreparedRun, redactor: Redactor): CheckResult {
   if (result.rerun || result.status === 'passed' || result.status === 'skipped') return result;
   const isScript = process.env.A2A_PROBE_SYNC_LOG !== undefined;
   const command = isScript
@@ -151,10 +151,11 @@ function withRerun(result: CheckResult, { target, checks }: PreparedRun, redacto
   const check = checks.find(({ name }) => name === result.name);
   // A rule for all traffic may have been broken in an answer that only another check asks for.
   const only = check?.phase === 'traffic' ? target.only : [result.name];
-  const bindings = check?.spansBindings || !result.binding ? [] : [result.binding];
+  // The bindings are part of what a seed's stories come from.
+  const bindings = words.length > 0 ? target.bindings : check?.spansBindings || !result.binding ? [] : [result.binding];
   const filter = [...only.flatMap((name) => ['--only', name]), ...bindings.flatMap((name) => ['--binding', name])];
   const settings = target.rerunArguments.map((word) => (word === target.name ? word : redactor.text(word)));
-  return { ...result, rerun: [...command, ...settings, ...filter].map(shellWord).join(' ') };
+  return { ...result, rerun: [...command, ...words, ...settings, ...filter].map(shellWord).join(' ') };
 }
 
 function healthOfInstall(): string {

@@ -170,7 +170,12 @@ export const OPERATION_DUTIES: Entry[] = [
     'Creating, reading, listing or deleting a config of an unknown task gets TaskNotFoundError.',
     'push.rejects-unknown-task',
   ),
-  checked(must('3.1.7'), 'A config is in force until its task ends or it is deleted.', 'webhook.is-delivered'),
+  checked(
+    must('3.1.7'),
+    'A config is in force until its task ends or it is deleted.',
+    'webhook.is-delivered',
+    'push.keeps-configs-while-task-waits',
+  ),
   checked(must('3.1.7'), 'A pause for input is an update that a webhook hears of.', 'webhook.is-delivered-on-question'),
   checked(must('3.1.7'), 'A config outlasts a pause for input.', 'webhook.is-delivered-in-next-turn'),
   checked(must('3.1.8'), 'Reading a config gives its URL.', 'push.gets-config'),

@@ -72,13 +72,13 @@ describe.concurrent('a signal', () => {
     const { url, executor, catalog } = await dummyFor(context, agent);
     const { cli, report } = workspace(context);
     const running = cli(['--only', 'webhook.is-delivered,catalog'], { ...externalEnv(url), ...FULL_RUN });
-    await vi.waitUntil(() => configs.size >= 6 && catalog.size === 3 && executor.unfinishedTasks === 3, PATIENTLY);
+    await vi.waitUntil(() => configs.size >= 6 && catalog.size === 3 && executor.unfinishedTasks >= 3, PATIENTLY);
     running.kill(signal);
     expect((await running).exitCode).toBe(3);
     expect([executor.unfinishedTasks, configs.size, catalog.size]).toEqual([0, 0, 0]);
     const { diagnoses, footprint } = report();
     expect(diagnoses).toEqual([`The run was interrupted by ${signal}.`]);
-    expect([footprint.messages_sent, footprint.left]).toEqual([3, []]);
+    expect(footprint.left).toEqual([]);
     expect(new Set(footprint.created.map(({ kind }) => kind))).toEqual(
       new Set(['task', 'push config', 'catalog entry']),
     );

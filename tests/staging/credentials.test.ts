@@ -7,7 +7,16 @@ import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { CLEAN_ENV } from '../support/cli.ts';
 import { probeDummy, probeUrl } from '../support/probing.ts';
 import { accessChecks, admits, expectAllPassed, isCard, only } from './access.ts';
-import { ALL_BINDINGS, dummyFor, HTTP_ONLY, intercept, makeCertificates, recorder, serve } from './support.ts';
+import {
+  ALL_BINDINGS,
+  dummyFor,
+  HTTP_ONLY,
+  intercept,
+  makeCertificates,
+  recorder,
+  serve,
+  messagesLetIn,
+} from './support.ts';
 
 const certificates = makeCertificates();
 afterAll(certificates.remove);
@@ -127,7 +136,8 @@ describe('on all three bindings and for both users', () => {
     const { agent, of } = KINDS['a client certificate beside a token'];
     const settings = { only: ['isolation.hides-finished-task'], ca, owner: of('alice'), other: of('bob') };
     await probeDummy([...agent, { http: notes }], settings);
-    expect([...seen].sort()).toEqual(['alice Bearer test-token', 'bob Bearer other-token']);
+    // The card does not name the certificate, so a stranger has it too, as with any key of a gateway.
+    expect([...seen].sort()).toEqual(['alice Bearer test-token', 'alice undefined', 'bob Bearer other-token']);
   });
 });
 
@@ -176,13 +186,15 @@ describe('OAuth client credentials', () => {
       },
     };
     const bothHaveTokens = before('SendMessage', () => vi.waitUntil(() => revoked ?? tokens.size === 2, 10_000));
-    const findings = await probeDummy([door, bothHaveTokens, revokes, { config: { answerMs: 150 } }], {
+    const { messageIds, modifier } = messagesLetIn();
+    const findings = await probeDummy([door, bothHaveTokens, modifier, revokes, { config: { answerMs: 150 } }], {
       only,
       ...users,
     });
     expectAllPassed(findings);
     expect(revoked).not.toEqual([]);
-    expect(findings.executions).toBe(ALL_BINDINGS.length);
+    expect(messageIds.length).toBeGreaterThan(ALL_BINDINGS.length);
+    expect(messageIds).toEqual([...new Set(messageIds)]);
   });
 
   test('keep a token that the agent echoes out of the findings', async (context) => {

@@ -215,7 +215,7 @@ describe('against oidc-provider', () => {
     const [{ url }, dummy] = await Promise.all([identityProvider(context), dummyFor(context)]);
     const { stdout } = await workspace(context).cli(['plan', '--oauth-issuer', url, '--oauth-client-id', 'alice'], {
       ...externalEnv(dummy.url),
-      CONFORMANCE_AUTH_TOKEN: '',
+      CONFORMANCE_AUTH_TOKEN: undefined,
       CONFORMANCE_OAUTH_CLIENT_SECRET: secretOf('alice'),
     });
     expect(stdout).toContain(`Origins to be contacted:\n  ${dummy.url}\n`);

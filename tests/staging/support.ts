@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startDummy } from '../../fixtures/dummy/agent.ts';
+import { before, SENDS } from '../../fixtures/dummy/edits.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import { externalEnv, workspace } from '../support/cli.ts';
 import { linesOf } from '../support/probing.ts';
@@ -40,6 +41,12 @@ export function recorder() {
   const modifier: Modifier = { door: (incoming) => void calls.push({ ...incoming, at: performance.now() }) };
   const messages = () => calls.filter(({ operation }) => operation?.startsWith('Send'));
   return { calls, messages, modifier };
+}
+
+/** The id of each message that got past the door. */
+export function messagesLetIn() {
+  const messageIds = [];
+  return { messageIds, modifier: before(SENDS, ({ message }) => messageIds.push(message.messageId)) };
 }
 
 export const isCall = ({ path }) => /^\/(jsonrpc|rest)/.test(path);

@@ -7,7 +7,7 @@ import { before } from '../../fixtures/dummy/edits.ts';
 import { workspace } from '../support/cli.ts';
 import { linesOf, probeDummy } from '../support/probing.ts';
 import { accessChecks, admits, bearerOf, expectAllPassed, only, runWith } from './access.ts';
-import { dummyFor, expectOneDiagnosis, recorder, serve } from './support.ts';
+import { dummyFor, expectOneDiagnosis, recorder, serve, messagesLetIn } from './support.ts';
 
 const answers = ['send.answers'];
 const slowly = { config: { answerMs: 150 } };
@@ -77,9 +77,15 @@ describe('a token from a command', () => {
         }
       },
     };
-    const findings = await probeDummy([door, revokes, slowly], { only: ['get.returns-task'], owner });
+    const { messageIds, modifier } = messagesLetIn();
+    const findings = await probeDummy([door, modifier, revokes, slowly], {
+      only: ['get.returns-task'],
+      owner,
+      other: undefined,
+    });
     expectAllPassed(findings, ['get.returns-task']);
-    expect([runs(), findings.executions]).toEqual([2, 3]);
+    expect([runs(), messageIds.length > 3]).toEqual([2, true]);
+    expect(messageIds).toEqual([...new Set(messageIds)]);
   });
 
   test('serves on if an early renewal fails', async (context) => {

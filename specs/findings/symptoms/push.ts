@@ -30,6 +30,14 @@ export const PUSH: Symptom[] = [
     fix: 'Delete by task id and config id, succeed if it is gone already, and read the configs anew for each notification.',
   },
   {
+    checks: ['push.keeps-configs-while-task-waits'],
+    impact: 'interop',
+    title: "A task's push configs are not those that were made",
+    harm: 'A client with a webhook: it falls silent, or goes on after it was withdrawn.',
+    fix: 'Add and delete one config at a time in the store, atomically, and keep the others until the task ends.',
+    follows: ['push.*'],
+  },
+  {
     checks: ['push.rejects-incomplete-config'],
     impact: 'strictness',
     wrongError: 'strictness',

@@ -1,0 +1,121 @@
+// Random stories. They depend on the seed, the settings and the card, and never on what the agent did.
+import fc from 'fast-check';
+import type { AgentInterface } from '../card/interfaces.ts';
+import type { Card } from '../card/card.ts';
+import type { BindingName, ProbeSettings } from '../settings.ts';
+import { contentsFor, promptOf } from './contents.ts';
+import { Model } from './model.ts';
+import { PROMPTS, SENDINGS, type Step, type StepOf } from './steps.ts';
+
+const MOST_STEPS = 10;
+const LEADS_MS = [-15, 0, 5, 15, 30, 60, 150];
+
+export interface Ground {
+  settings: ProbeSettings;
+  card: Card;
+  iface: AgentInterface;
+  /** The other bindings through which the same tasks can be reached. */
+  others: BindingName[];
+}
+
+const oneOf = <const T>(values: readonly T[]): fc.Arbitrary<T> => fc.constantFrom(...values);
+
+/** One of these about one time in `odds`. */
+const atTimes = <const T>(odds: number, values: readonly T[]): fc.Arbitrary<T | undefined> =>
+  oneOf([...values, ...Array<undefined>(Math.max(1, values.length * (odds - 1))).fill(undefined)]);
+
+/** The first step, and the kinds of step that may follow. */
+function stepsOn({ settings, card, iface, others }: Ground): {
+  first: fc.Arbitrary<Step>;
+  answer: fc.Arbitrary<Step>;
+  kinds: fc.Arbitrary<Step>[];
+} {
+  const { streaming, pushNotifications } = card.capabilities;
+  const hasWebhooks = pushNotifications && settings.webhook !== undefined;
+  const via = atTimes(3, others);
+  const prompts = PROMPTS.filter((prompt) => promptOf(prompt, settings) !== undefined);
+  // Slow work and questions leave room for more steps.
+  const roomy = prompts.filter((prompt) => prompt === 'working' || prompt === 'input required');
+  const message = {
+    prompt: oneOf([...prompts, ...Array<typeof roomy>(6).fill(roomy).flat()]),
+    how: oneOf(SENDINGS.filter((how) => streaming || how !== 'stream')),
+    content: atTimes(2, contentsFor(card, settings)),
+    webhook: atTimes(4, hasWebhooks ? [true] : []),
+    historyLength: atTimes(6, [0, 1]),
+  };
+  const kind = <Act extends Step['act']>(
+    act: Act,
+    fields: { [Field in keyof Omit<StepOf<Act>, 'act'>]: fc.Arbitrary<StepOf<Act>[Field]> },
+  ): fc.Arbitrary<StepOf<Act>> =>
+    fc
+      .record<object>({ act: fc.constant(act), ...fields })
+      .map((step) => JSON.parse(JSON.stringify(step)) as StepOf<Act>);
+
+  const which = oneOf(['first', 'last']);
+  const slow = roomy.filter((prompt) => prompt === 'working');
+  const answer = kind('answer', { ...message, prompt: oneOf([...prompts, 'plain', ...slow, ...slow, ...slow]), via });
+  const cancel = kind('cancel', { via });
+  const subscribe = kind('subscribe', { via });
+  const addWebhook = kind('add webhook', { via });
+  const read = kind('read', { historyLength: atTimes(2, [0, 1]), via });
+  const race = (
+    ...acts: [one: fc.Arbitrary<StepOf<'race'>['acts'][0]>, other: fc.Arbitrary<StepOf<'race'>['acts'][0]>]
+  ) => kind('race', { acts: fc.tuple(...acts) });
+  const onlookers = fc.oneof(read, ...(streaming ? [subscribe] : []), ...(hasWebhooks ? [addWebhook] : []));
+  const kinds: (fc.Arbitrary<Step>[] | false | undefined)[] = [
+    [cancel, cancel, read, read, kind('wait', {}), kind('misuse', { via })],
+    [kind('start', { ...message, via }), kind('switch task', {})],
+    [race(cancel, cancel), race(answer, answer), race(answer, cancel), race(fc.oneof(answer, cancel), onlookers)],
+    Array.from({ length: 3 }, () => kind('near the end', { leadMs: oneOf(LEADS_MS) })),
+    iface.version === '1.0' && [kind('list', { via })],
+    streaming && [subscribe, subscribe, subscribe, ...Array<fc.Arbitrary<Step>>(4).fill(kind('hang up', { which }))],
+    hasWebhooks && [
+      addWebhook,
+      addWebhook,
+      addWebhook,
+      race(addWebhook, addWebhook),
+      ...Array<fc.Arbitrary<Step>>(3).fill(kind('delete webhook', { which, via })),
+    ],
+    settings.other && [kind('intrude', { caller: oneOf(['second user']), via }), kind('share context', { via })],
+    card.requiresCredential && [kind('intrude', { caller: oneOf(['stranger']), via })],
+  ];
+  return { first: kind('start', message), answer, kinds: kinds.flatMap((some) => some || []) };
+}
+
+const commandOf = (step: Step): fc.Command<Model, undefined> => ({
+  check: (model) => model.steps.length < MOST_STEPS && model.allows(step),
+  run: (model) => model.take(step),
+});
+
+export function storiesOn(ground: Ground): fc.Arbitrary<Step[]> {
+  const { first, answer, kinds } = stepsOn(ground);
+  // Each story draws on a few kinds of step, so that it goes deep into what they do together.
+  const commands = fc.shuffledSubarray(kinds, { minLength: 6, maxLength: 12 }).chain((some) =>
+    fc.commands(
+      [answer, answer, ...some].map((step) => step.map(commandOf)),
+      { maxCommands: 6 * MOST_STEPS, size: 'max' },
+    ),
+  );
+  return fc
+    .tuple(first, commands, oneOf([false, false, true]))
+    .map(([start, later, keepsAsking]) => {
+      const model = new Model(keepsAsking);
+      model.take(start);
+      fc.modelRun(() => ({ model, real: undefined }), later);
+      return model.steps;
+    })
+    .filter((steps) => steps.length > 1);
+}
+
+/** A seed's stories without end, on each ground in turn. */
+export function* storiesOf(seed: number, grounds: Ground[]): Generator<{ iface: AgentInterface; steps: Step[] }> {
+  const arbitraries = grounds.map((ground) => ({ iface: ground.iface, stories: storiesOn(ground) }));
+  for (let next = seed; arbitraries.length > 0;) {
+    for (const { iface, stories } of arbitraries) {
+      const [drawn] = fc.sample(fc.tuple(stories, fc.integer()), { seed: next, numRuns: 1, unbiased: true });
+      const [steps = [], nextSeed = 0] = drawn ?? [];
+      next = nextSeed;
+      yield { iface, steps };
+    }
+  }
+}
