@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CheckResult, Findings } from '../../reports/model.ts';
 import { otherBindings } from '../acts/scene.ts';
 import type { AgentInterface } from '../card/interfaces.ts';
-import { areaOf } from '../checks/check.ts';
+import { areaOf, type Check } from '../checks/check.ts';
 import type { PlannedCheck } from '../checks/plan.ts';
 import type { Ending } from '../checks/result.ts';
 import type { Results } from '../checks/results.ts';
@@ -26,6 +26,7 @@ const INTRUDERS = { owner: undefined, other: 'isolation', anonymous: 'auth' } as
 /** The shortest story that was seen to break a check. */
 export interface Counterexample {
   result: CheckResult;
+  check: Check;
   iface: AgentInterface;
   steps: Step[];
 }
@@ -58,7 +59,7 @@ class Exploration {
   readonly #shrinkings = new Map<string, Promise<void>>();
   readonly #candidates = new Map<string, Showing>();
   #controls: Timeline[] = [];
-  #isOver = false;
+  isOver = false;
 
   constructor(options: ExploreOptions, stages: Stages) {
     this.#options = options;
@@ -78,7 +79,7 @@ class Exploration {
       const { ending, by } = this.#seen.get(entry) ?? { ending: { thrown: new Untested(NO_CASE) } };
       // What a run would have judged besides is no loss against a baseline.
       const result = { ...results.of(entry, ending), narrowed: true, ...(by && { story: describeSteps(by.steps) }) };
-      if (by) this.#options.onCounterexample?.({ result, ...by });
+      if (by) this.#options.onCounterexample?.({ result, check: entry.check, ...by });
 
       return result;
     });
@@ -107,7 +108,7 @@ class Exploration {
 
   /** Out of time. What is under way is cut short, and shows nothing. */
   #end(): void {
-    this.#isOver = true;
+    this.isOver = true;
     for (const { agent } of this.#ready.values()) agent.endpoint.breaker.cutShort(new Untested(NO_CASE));
   }
 
@@ -132,7 +133,7 @@ class Exploration {
 
   async #judge(iface: AgentInterface, showing: Showing): Promise<void> {
     const { timelines } = await showing.perform();
-    if (this.#isOver) return;
+    if (this.isOver) return;
     this.stories++;
     this.storiesWithTasks += Number(timelines.some(({ rests }) => rests.length > 0));
     const intruders = timelines.flatMap(({ trials }) => trials.map(({ caller }) => INTRUDERS[caller]));
@@ -149,7 +150,7 @@ class Exploration {
     await Promise.all(
       due.map(async ([entry, stage]) => {
         const ending = await showing.judge(entry, stage);
-        if (this.#isOver) return;
+        if (this.isOver) return;
         const seen = await this.#keep(entry, iface, showing, ending);
         const key = `${entry.check.name} ${weightOf(seen.ending)}`;
         if (seen.by && !this.#shrinkings.has(key))
@@ -188,7 +189,7 @@ class Exploration {
     const steps = await shrink(failing.steps, async (candidate) => {
       const showing = this.#candidate(iface, candidate);
       const sighting = await showing?.judge(entry, stage, true);
-      if (!showing || !sighting || this.#isOver) return false;
+      if (!showing || !sighting || this.isOver) return false;
       sightings.set(showing, sighting);
       return isAlike(sighting);
     });
@@ -196,14 +197,14 @@ class Exploration {
     if (!shortest || !sighting) return;
     const confirmed = await shortest.judge(entry, stage);
     // The longer story has shown that it is no chance, so the shorter one's first sight will do when the budget ends.
-    const last = this.#isOver || ('thrown' in confirmed && isGap(confirmed.thrown)) ? sighting : confirmed;
+    const last = this.isOver || ('thrown' in confirmed && isGap(confirmed.thrown)) ? sighting : confirmed;
     if (isAlike(last)) await this.#keep(entry, iface, shortest, last);
   }
 
   /** Several checks may shrink one story, and then try the same candidates. */
   #candidate(iface: AgentInterface, steps: Step[]): Showing | undefined {
     const key = JSON.stringify([this.#stages.survey.ifaces.indexOf(iface), steps]);
-    if (!this.#isOver && !this.#candidates.has(key)) {
+    if (!this.isOver && !this.#candidates.has(key)) {
       const showing = new Showing(steps, this.#stageOn(iface) as Stage, this.#controls);
       if (this.#stages.connection.footprint.reserve(showing.story.messages ?? 0)) this.#candidates.set(key, showing);
     }
@@ -221,7 +222,8 @@ export async function explore(options: ExploreOptions): Promise<Findings> {
     (exploration = new Exploration(options, stages)).perform(results),
   );
   const { stories = 0, storiesWithTasks = 0 } = exploration ?? {};
-  const isEmpty = storiesWithTasks === 0 && findings.diagnoses.length === 0;
+  // What was cut short has made up reasons of its own.
+  const isEmpty = storiesWithTasks === 0 && (findings.diagnoses.length === 0 || (stories === 0 && exploration?.isOver));
   const why =
     stories > 0
       ? 'No generated story got a task. Set CONFORMANCE_PROMPT to text that gets one.'

@@ -3,10 +3,12 @@ import { Command as Program } from 'commander';
 import { reshape } from '../../fixtures/dummy/edits.ts';
 import type { Doc, Modifier } from '../../fixtures/dummy/modifier.ts';
 import { modifiersNamed } from '../../fixtures/dummy/named.ts';
+import { NAMES_REMOTE_HOST, startProxy } from './distance.ts';
 import { compare, scratch, type Command, type Sample } from './measure.ts';
 import {
   acceptingAllBut,
   against,
+  againstFleet,
   alone,
   barePlaywright,
   CARD_FILE,
@@ -22,6 +24,7 @@ import {
 
 const ANSWER_SECONDS = 2;
 const NEW_FAILURES = 30;
+const ROUND_TRIP_MS = 50;
 const TWO_BINDINGS = modifiersNamed(['no-grpc', 'push']);
 const AT_ONCE = [...TWO_BINDINGS, { config: { workMs: 0 } }];
 const SLOW = [...TWO_BINDINGS, { config: { answerMs: ANSWER_SECONDS * 1000 } }];
@@ -52,7 +55,10 @@ const program = new Program('npm run bench --')
   .description(
     'Times whole runs on loopback, and prints medians as a Markdown table. Each ratio is of runs that took turns.',
   )
-  .argument('[case...]', 'instant, slow, only, red, playwright, dummy, commands, size; all by default')
+  .argument(
+    '[case...]',
+    'instant, slow, staging, stock, fleet, only, red, playwright, dummy, commands, size, json-rpc; all by default',
+  )
   .option('--rounds <count>', 'Timed rounds for each case.', Number, 5)
   .option(
     '--peer <command>',
@@ -149,6 +155,52 @@ const CASES: Record<string, () => Promise<void>> = {
       );
     }
     await besidePeer(`Agent that takes ${ANSWER_SECONDS} s`, SLOW);
+  },
+  /** For a peer that speaks only JSON-RPC, at a path of its own. */
+  async 'json-rpc'() {
+    const atTheirPath: Modifier = {
+      http: (request, _, next) => {
+        request.url = request.url.replace(/^\/a2a\/v1\/?/, '/jsonrpc');
+        next();
+      },
+    };
+    await besidePeer('Agent that answers at once, JSON-RPC', [
+      ...AT_ONCE,
+      atTheirPath,
+      { config: { bindings: ['JSONRPC'] } },
+    ]);
+  },
+  async staging() {
+    const proxy = await startProxy(ROUND_TRIP_MS);
+    const agent = [NAMES_REMOTE_HOST, { config: { workMs: 2000 } }];
+    const remote = { ...installed, env: { HTTP_PROXY: proxy.url, http_proxy: proxy.url } };
+    const { sample } = await compare(rounds, { sample: against(agent, remote) }).finally(proxy.close);
+    const { footprint, summary } = lastReport();
+    row(
+      `Remote defaults, three bindings, ${ROUND_TRIP_MS} ms away`,
+      sample,
+      `${footprint.requests} requests, ${summary.untested} untested`,
+    );
+  },
+  async stock() {
+    const { sound, stock } = await compare(rounds, {
+      sound: against(TWO_BINDINGS, installed),
+      stock: against([...TWO_BINDINGS, { unmends: () => true }], { ...installed, exitCodes: [1] }),
+    });
+    row('Sound agent, with 1 s of work', sound);
+    row(
+      'Its SDK unmended',
+      stock,
+      `${times(stock, sound, 'sound')}, ${(stock.executions / sound.executions).toFixed(2)} × its executions`,
+    );
+  },
+  async fleet() {
+    const { ten, hundred } = await compare(rounds, {
+      ten: againstFleet(10, AT_ONCE, installed),
+      hundred: againstFleet(100, AT_ONCE, installed),
+    });
+    row('10 targets', ten);
+    row('100 targets', hundred, times(hundred, ten, '10 targets'));
   },
   async only() {
     for (const check of ['get.rejects-unknown-task', 'subscribe.refuses-finished-task']) {

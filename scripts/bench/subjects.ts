@@ -6,6 +6,7 @@ import { PROMPTS } from '../../fixtures/dummy/executor.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import type { Report } from '../../reports/model.ts';
 import { PACKAGE_ROOT } from '../package.ts';
+import { NAMES_REMOTE_HOST, remoteOf } from './distance.ts';
 import { measure, scratch, type Command, type Sample } from './measure.ts';
 
 const OUTPUT = join(scratch, 'output');
@@ -70,23 +71,51 @@ export const alone = (command: Command) => async (): Promise<Sample> => ({
   executions: NaN,
 });
 
+const settingsFor = (modifiers: Modifier[]) => ({
+  CONFORMANCE_ALLOW_EXTERNAL: '1',
+  CONFORMANCE_AUTH_TOKEN: 'test-token',
+  CONFORMANCE_OTHER_AUTH_TOKEN: 'other-token',
+  // A run is inconclusive if this prompt is set and never gets a running task.
+  ...(!modifiers.some(({ config }) => config?.workMs === 0) && { CONFORMANCE_PROMPT_WORKING: PROMPTS.working }),
+  CONFORMANCE_PROMPT_INPUT_REQUIRED: PROMPTS.inputRequired,
+  CONFORMANCE_PROMPT_AUTH_REQUIRED: PROMPTS.authRequired,
+  CONFORMANCE_PROMPT_FAILING: PROMPTS.failing,
+  CONFORMANCE_PROMPT_MESSAGE: PROMPTS.message,
+});
+
 /** Runs a command against a fresh dummy agent, which counts how often it is made to work. `{url}` stands for it. */
 export const against = (modifiers: Modifier[], command: Command) => async (): Promise<Sample> => {
   const dummy = await startDummy(modifiers);
   const env = {
-    CONFORMANCE_SUT_URL: dummy.url,
-    CONFORMANCE_ALLOW_EXTERNAL: '1',
-    CONFORMANCE_AUTH_TOKEN: 'test-token',
-    CONFORMANCE_OTHER_AUTH_TOKEN: 'other-token',
-    // A run is inconclusive if this prompt is set and never gets a running task.
-    ...(!modifiers.some(({ config }) => config?.workMs === 0) && { CONFORMANCE_PROMPT_WORKING: PROMPTS.working }),
-    CONFORMANCE_PROMPT_INPUT_REQUIRED: PROMPTS.inputRequired,
-    CONFORMANCE_PROMPT_MESSAGE: PROMPTS.message,
+    ...settingsFor(modifiers),
+    CONFORMANCE_SUT_URL: modifiers.includes(NAMES_REMOTE_HOST) ? remoteOf(dummy.url) : dummy.url,
+    ...command.env,
   };
   try {
     const words = command.words.map((word) => word.replaceAll('{url}', dummy.url));
     return { ...(await alone({ ...command, words, env })()), executions: dummy.executor.executions };
   } finally {
     await dummy.close();
+  }
+};
+
+/** Runs a command on a targets file of so many fresh dummy agents. */
+export const againstFleet = (size: number, modifiers: Modifier[], command: Command) => async (): Promise<Sample> => {
+  const dummies = await Promise.all(Array.from({ length: size }, () => startDummy(modifiers)));
+  const file = join(scratch, 'fleet.yaml');
+  const { CONFORMANCE_ALLOW_EXTERNAL, ...settings } = settingsFor(modifiers);
+  const defaults = Object.entries(settings).map(
+    ([name, value]) => [name.replace('CONFORMANCE_', '').toLowerCase(), value] as const,
+  );
+  const targets = dummies.map(
+    ({ url }, index) => [`agent-${index}`, { sut_url: url, ...Object.fromEntries(defaults) }] as const,
+  );
+  writeFileSync(file, JSON.stringify({ targets: Object.fromEntries(targets) }));
+  try {
+    const all = withArguments(command, '--config', file, '--target', 'all');
+    const sample = await alone({ ...all, env: { CONFORMANCE_ALLOW_EXTERNAL } })();
+    return { ...sample, executions: dummies.reduce((sum, { executor }) => sum + executor.executions, 0) };
+  } finally {
+    await Promise.all(dummies.map((dummy) => dummy.close()));
   }
 };

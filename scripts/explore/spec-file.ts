@@ -11,7 +11,7 @@ import { plainText } from '../../reports/text.ts';
 const literal = (value: unknown): string => inspect(value, { depth: null, breakLength: Infinity, compact: true });
 
 /** All of it is in our own words: it names the prompts, and holds nothing that the agent said. */
-function specOf({ result: { name }, iface: { binding, version }, steps }: Counterexample): string {
+function specOf({ check: { name, impact = 'interop' }, iface: { binding, version }, steps }: Counterexample): string {
   const words = describeSteps(steps);
   return [
     '// Written by "a2a-probe explore". To keep it, move it to your own specs.',
@@ -19,7 +19,7 @@ function specOf({ result: { name }, iface: { binding, version }, steps }: Counte
     '',
     `test.use({ a2aInterface: ${literal({ binding, version })} });`,
     '',
-    `test(${literal(`${name} holds in this story`)}, async ({ agent }) => {`,
+    `test(${literal(`${name} holds in this story`)}, { tag: '@${impact}' }, async ({ agent }) => {`,
     `  await agent.play(${literal(name)}, [`,
     ...steps.flatMap((step, index) => [`    // ${index + 1}. ${words[index] ?? ''}`, `    ${literal(step)},`]),
     '  ]);',
