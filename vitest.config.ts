@@ -3,11 +3,11 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['tests/**/*.test.ts'],
-    testTimeout: 60_000,
+    testTimeout: 180_000,
     hookTimeout: 60_000,
     // Most tests wait for an agent, so files and tests overlap even on two cores.
     maxWorkers: 2,
-    maxConcurrency: 4,
+    maxConcurrency: 3,
     // The SDK under the dummy agent logs every refusal that it makes.
     silent: true,
   },

@@ -203,6 +203,7 @@ test('the names of the checks stay as they are, since baselines and filters hold
       "push.ignores-unknown-fields",
       "push.is-refused-when-undeclared",
       "push.keeps-configs-of-tasks-apart",
+      "push.keeps-configs-while-task-waits",
       "push.lists-config-of-message",
       "push.lists-configs",
       "push.pages-hold-every-config",

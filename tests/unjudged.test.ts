@@ -51,7 +51,7 @@ describe.concurrent('a run is not green for an agent that it did not judge', () 
   test('when a second user has nothing to be kept from', (context) =>
     expectInconclusive(
       context,
-      modifiersNamed(['only-messages']),
+      modifiersNamed(['only-messages', 'remembers-nothing']),
       { CONFORMANCE_OTHER_AUTH_TOKEN: 'other-token' },
       /^A second user is given/,
     ));

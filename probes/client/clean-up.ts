@@ -37,8 +37,6 @@ export async function cleanUp(endpoint: Endpoint): Promise<void> {
   }
 
   async function deleteConfigs(taskId: string, caller: CallerName, known: Set<string>): Promise<void> {
-    // Listing finds the configs that were sent inside a message, and those whose creation was not answered.
-    await getsThrough(as(caller).call('ListTaskPushNotificationConfigs', { taskId }));
     for (const id of [...known]) {
       const { refusal } = await as(caller).call('DeleteTaskPushNotificationConfig', { taskId, id });
       if (mayBe(refusal, 'TaskNotFound')) footprint.gone(resources.resource('push config', `${taskId}/${id}`));
@@ -54,14 +52,20 @@ export async function cleanUp(endpoint: Endpoint): Promise<void> {
   }
 
   // Behind an open breaker the agent may be down, and is then asked once and not about each thing.
-  const isHolding = [...resources.tasks].some(([id, { configs }]) => configs.size > 0 || isLeft(id));
+  const isHolding = [...resources.tasks].some(
+    ([id, { configs, unseen }]) => configs.size + unseen.size > 0 || isLeft(id),
+  );
   if (breaker.cause && (isHolding || unansweredIds(endpoint).length > 0)) {
     endpoint.isBeyondReach = !(await getsThrough(as('owner').getTask({ id: randomUUID() })));
     if (endpoint.isBeyondReach) return;
   }
   await getsThrough(findUnanswered());
   await Promise.all(
-    [...resources.tasks].map(async ([id, { creator, configs }]) => {
+    [...resources.tasks].map(async ([id, { creator, configs, unseen }]) => {
+      for (const caller of new Set([...unseen].map((sent) => sent.caller))) {
+        if (!(await getsThrough(as(caller).call('ListTaskPushNotificationConfigs', { taskId: id })))) continue;
+        for (const sent of unseen) if (sent.caller === caller) unseen.delete(sent);
+      }
       for (const [caller, known] of [...configs]) {
         if (await getsThrough(deleteConfigs(id, caller, known))) configs.delete(caller);
       }

@@ -215,7 +215,7 @@ export class Endpoint {
     if ('refusal' in reply) {
       // An answer that cannot be read may be that of a task which is now running.
       const mayHaveRun = reply.refusal.names.length === 0 && exchange.response?.status === '200';
-      if (!mayHaveRun) this.resources.refused(request);
+      if (!mayHaveRun) this.resources.refused(request, mayBe(reply.refusal, 'Internal'));
       this.hasAnsweredRightly ||= reply.refusal.named && mayBe(reply.refusal, 'TaskNotFound');
       if (operation !== 'ListTasks' || reply.refusal.names.length > 0) {
         return { exchange, endpoint: this, refusal: reply.refusal };

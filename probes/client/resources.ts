@@ -19,8 +19,10 @@ import { WireNotes } from '../wire/rules.ts';
 interface HeldTask {
   creator: CallerName;
 
-  /** Who may have put push configs on it, and the ids of those that we know. */
+  /** Who has put push configs on it, and the ids of those that we know. */
   configs: Map<CallerName, Set<string>>;
+  /** The calls that may have made a config whose id we do not know: messages with one inside, and unanswered creations. */
+  unseen: Set<Sent>;
 }
 
 export interface Sent {
@@ -59,11 +61,13 @@ export class Resources {
       this.#footprint.messageIds.set(messageId, sent.isInvalid ? 'invalid' : 'valid');
       this.unanswered.set(messageId, sent);
     }
-    if (sent.operation === 'CreateTaskPushNotificationConfig') this.#configsOf(asText(sent.params.taskId), sent.caller);
+    if (sent.operation === 'CreateTaskPushNotificationConfig')
+      this.tasks.get(asText(sent.params.taskId))?.unseen.add(sent);
   }
 
-  refused(sent: Sent): void {
+  refused(sent: Sent, isCrash = false): void {
     this.unanswered.delete(messageIdOf(sent));
+    if (!isCrash) this.tasks.get(asText(sent.params.taskId))?.unseen.delete(sent);
   }
 
   /** Judges one result or event, takes note of what it made, and gives it in the form that checks read. */
@@ -102,8 +106,8 @@ export class Resources {
     this.#footprint.taskIds.add(taskId);
     if (sent.isInvalid) this.#footprint.taintedTaskIds.add(taskId);
     this.#footprint.created(this.resource('task', taskId));
-    if (!this.tasks.has(taskId)) this.tasks.set(taskId, { creator, configs: new Map() });
-    if (asObject(sent.params.configuration).taskPushNotificationConfig) this.#configsOf(taskId, creator);
+    if (!this.tasks.has(taskId)) this.tasks.set(taskId, { creator, configs: new Map(), unseen: new Set() });
+    if (asObject(sent.params.configuration).taskPushNotificationConfig) this.tasks.get(taskId)?.unseen.add(sent);
   }
 
   #configsOf(taskId: string, caller: CallerName): Set<string> {
@@ -113,11 +117,14 @@ export class Resources {
     return configs;
   }
 
-  #notePushConfigs({ operation, params, caller }: Sent, taskId: string, value: unknown): void {
+  #notePushConfigs(sent: Sent, taskId: string, value: unknown): void {
+    const { operation, params, caller } = sent;
     const resourceOf = (id: string): Resource => this.resource('push config', `${taskId}/${id}`);
     const isCreation = operation === 'CreateTaskPushNotificationConfig';
     // A faulty agent stores a config for a task that does not exist, and that must be deleted too.
-    if (isCreation && !this.tasks.has(taskId)) this.tasks.set(taskId, { creator: caller, configs: new Map() });
+    if (isCreation && !this.tasks.has(taskId))
+      this.tasks.set(taskId, { creator: caller, configs: new Map(), unseen: new Set() });
+    if (asObject(value).id) this.tasks.get(taskId)?.unseen.delete(sent);
     const configs = (
       isCreation ? [{ id: params.id, ...asObject(value) }] : asList(asObject(value).configs)
     ) as PushConfig[];

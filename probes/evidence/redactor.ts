@@ -56,6 +56,8 @@ function base64Forms(bytes: Buffer): string[] {
 interface Pattern {
   /** Tried first, because the whole pattern is slow to compile and is rarely needed. */
   opening: RegExp;
+  /** The opening in lower case, if it is ASCII. In text with no escapes it saves compiling even that. */
+  plain?: string;
   whole: RegExp;
   /** Of the secret's form that it is a part of. */
   length: number;
@@ -108,7 +110,9 @@ export class Redactor {
 
   #all(texts: string[]): string[] {
     const withoutWholes = texts.map((text) => {
-      for (const { opening, whole } of this.#patterns) if (opening.test(text)) text = text.replace(whole, REDACTED);
+      const unescaped = /[\\%&+]/.test(text) ? undefined : text.toLowerCase();
+      for (const { opening, plain = '', whole } of this.#patterns)
+        if (unescaped?.includes(plain) !== false && opening.test(text)) text = text.replace(whole, REDACTED);
       return withoutKeys(withoutIssuedTokens(text.replace(AWS_SIGNATURE, REDACTED)));
     });
     return this.#split.redact(withoutWholes);
@@ -142,9 +146,14 @@ function patternsFor(form: string): Pattern[] {
   return Array.from({ length: count }, (_, index) => {
     const stretch = chars.slice(index * size, (index + 1) * size).map(spellings);
     const opening = stretch.slice(0, SHORTEST_FRAGMENT).join('');
+    const plain = chars
+      .slice(index * size, (index + 1) * size)
+      .slice(0, SHORTEST_FRAGMENT)
+      .join('');
     const rest = stretch.slice(SHORTEST_FRAGMENT).map((char) => `(?:${char}|${AT_CUT})`);
     return {
       opening: new RegExp(opening, 'i'),
+      plain: /^[ -~]*$/.test(plain) ? plain.toLowerCase() : undefined,
       whole: new RegExp(opening + rest.join(''), 'gi'),
       length: chars.length,
     };
