@@ -7,6 +7,7 @@ import { ensure, prefer, suspect } from '../probes/client/expect.ts';
 import { quote } from '../probes/json.ts';
 import { Skipped, Untested } from '../probes/outcomes.ts';
 import { isTerminal, type Artifact, type Task } from '../probes/protocol/types.ts';
+import { declares } from '../probes/stories/conditions.ts';
 import type { Listener } from '../probes/timeline/records.ts';
 import { hearingsOf } from './cells.ts';
 import { textOf } from './shared.ts';
@@ -21,6 +22,7 @@ for (const [area, observer] of [
       rule: 'The artifacts that a stream delivers, chunks put together, are those that GetTask shows.',
       spec: must('4.2.2'),
       legacy: should('7.2.3'),
+      when: [declares('streaming')],
       given: { tasks: timelinesWith(observer) },
     },
     ({ tasks }) =>
@@ -45,6 +47,7 @@ check(
     rule: 'A chunk is appended only to an artifact that was sent before and is not complete.',
     spec: must('4.2.2'),
     legacy: must('7.2.3'),
+    when: [declares('streaming')],
     given: { tasks: timelinesWith("sender's stream") },
   },
   ({ tasks }) =>

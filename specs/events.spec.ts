@@ -21,6 +21,8 @@ import { elapsedBetween } from '../probes/timeline/statuses.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { cellOf, hearingsOf, isTrue, streamsOf } from './cells.ts';
 
+const when = [declares('streaming')];
+
 /** The same rules hold for both kinds of stream, each under its own section. */
 const STREAM_KINDS = [
   { area: 'stream', observer: "sender's stream", section: '3.1.2', legacySection: '7.2' },
@@ -39,6 +41,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
       rule: 'A stream goes on until it has said that the task is finished or waits for the client.',
       spec: must(section),
       legacy: must(legacySection),
+      when,
       given,
     },
     ({ tasks }) =>
@@ -55,6 +58,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
       rule: 'A stream closes once its task is in a terminal state.',
       spec: must(section),
       legacy: should('7.2.2'),
+      when,
       given,
     },
     ({ tasks }) =>
@@ -83,6 +87,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
     {
       rule: 'After the Task come only status and artifact updates, and perhaps one last Task.',
       spec: must(section),
+      when,
       given,
     },
     ({ tasks }) =>
@@ -103,7 +108,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
 
   check(
     `${area}.events-name-their-task`,
-    { rule: "Every event carries its task's id and context.", spec: must('4.2.1'), legacy: must('7.2.2'), given },
+    { rule: "Every event carries its task's id and context.", spec: must('4.2.1'), legacy: must('7.2.2'), when, given },
     ({ tasks }) =>
       tasks.judge({
         cases,
@@ -132,6 +137,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
       rule: 'Events come in the order in which they happened, and none after the task has finished.',
       spec: must('3.5.2'),
       legacy: should('6.1'),
+      when,
       given,
     },
     ({ tasks }) => tasks.judge({ cases, cell: inAnyStream, judge: ensureInOrder }),
@@ -139,7 +145,12 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
 
   check(
     `${area}.marks-last-event`,
-    { rule: 'The status update that ends a stream, and only that one, is marked final.', legacy: must('7.2.2'), given },
+    {
+      rule: 'The status update that ends a stream, and only that one, is marked final.',
+      legacy: must('7.2.2'),
+      when,
+      given,
+    },
     ({ tasks }) =>
       tasks.judge({
         cases: (timeline) => hearingsOf(timeline, area).filter(({ listener }) => listener.stream.events.length > 0),
@@ -173,6 +184,7 @@ for (const { area, observer, section, legacySection } of STREAM_KINDS) {
         "Calls send the `Accept-Encoding` of the official clients, so a proxy that buffers only to compress is seen. It needs work of a second or more. It cannot tell the proxy's buffer from the agent's own.",
       spec: must(section),
       legacy: area === 'stream' ? should('3.3.1') : undefined,
+      when,
       given: { tasks: timelinesWith(observer, 'running'), others: timelinesWith(observer) },
     },
     ({ tasks, others, connection }) => {
@@ -195,7 +207,7 @@ check(
   {
     rule: 'A subscription that stays open while its task waits for input gets the next turn.',
     spec: must('3.1.6'),
-    when: [declares('streaming')],
+    when,
     given: { tasks: timelinesWith('subscriber', 'waiting', 'later turn') },
   },
   ({ tasks }) => {

@@ -88,6 +88,9 @@ for (const state of ['finished', 'running', 'waiting'] as const) {
   );
 }
 
+const countsMore = (page?: TaskPage): boolean =>
+  page !== undefined && !page.nextPageToken && page.totalSize > page.tasks.length;
+
 check(
   'isolation.hides-tasks-from-listing',
   {
@@ -128,9 +131,12 @@ check(
         .listTasks({ ...filter, pageSize: 100 });
       if (!answer.value) return;
       hasListed = true;
-      const { tasks, totalSize, nextPageToken } = answer.value;
+      const { tasks, totalSize } = answer.value;
       ensure(!holds(answer.value, listed.id), "none of the owner's tasks", 'one', answer);
-      ensure(nextPageToken || !(totalSize > tasks.length), `a totalSize of ${tasks.length}`, `${totalSize}`, answer);
+      // A count that is off for the owner too says nothing of whose tasks it counts.
+      const isMiscounted =
+        countsMore(answer.value) && !countsMore((await agent.listTasks({ ...filter, pageSize: 100 })).value);
+      ensure(!isMiscounted, `a totalSize of ${tasks.length}`, `${totalSize}`, answer);
     });
     const pageToken = (await agent.listTasks({ pageSize: 1 })).value?.nextPageToken;
     if (pageToken) {

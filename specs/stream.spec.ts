@@ -8,7 +8,7 @@ import type { EventStream } from '../probes/client/event-stream.ts';
 import { describeAnswer, each, ensure, expect, suspect } from '../probes/client/expect.ts';
 import { unlessGap, Untested } from '../probes/outcomes.ts';
 import { describeEvent, isTerminal, isWaiting } from '../probes/protocol/types.ts';
-import { hasWorkingPrompt, lacks } from '../probes/stories/conditions.ts';
+import { declares, hasWorkingPrompt, lacks } from '../probes/stories/conditions.ts';
 import { acceptedMessage, directMessage } from '../probes/stories/plain.ts';
 import { abandonedWork, backgroundWork, watchedWork } from '../probes/stories/running.ts';
 import { optional } from '../probes/stories/story.ts';
@@ -19,6 +19,7 @@ check(
   {
     rule: 'The first event of a stream is the Task or a Message.',
     spec: must('3.1.2'),
+    when: [declares('streaming')],
     given: { tasks: timelinesWith("sender's stream") },
   },
   ({ tasks }) =>
@@ -36,6 +37,7 @@ check(
   {
     rule: 'A stream that goes on with a waiting task opens with the Task too.',
     spec: must('3.1.2'),
+    when: [declares('streaming')],
     given: { tasks: timelinesWith("sender's stream", 'later turn') },
   },
   ({ tasks }) =>
@@ -70,6 +72,7 @@ check(
   {
     rule: 'A task goes on when a client of its stream hangs up.',
     spec: must('3.5.2'),
+    when: [declares('streaming')],
     given: {
       senders: generatedOr(abandonedWork),
       subscribers: timelinesOf(watchedWork),

@@ -24,7 +24,7 @@ const rivalsOf = (
   { stream: { events, endedAt = 0 }, exchange }: Listener,
   { listeners }: Timeline,
   countsHungUp: boolean,
-): number =>
+): Listener[] =>
   listeners.filter(({ stream: other }) => {
     const hadBegun =
       (other.events[0]?.at ?? Infinity) <= (events[0]?.at ?? endedAt) + (countsHungUp ? CLEARLY_WAITED_MS : 0);
@@ -33,17 +33,22 @@ const rivalsOf = (
       hadBegun &&
       ((other.endedAt ?? Infinity) > (events[0]?.at ?? exchange.startedAt) || (countsHungUp && other.end === 'hung up'))
     );
-  }).length;
+  });
 
 /** To serve several streams of one task is optional, so a refusal is lawful unless the agent serves as many elsewhere. */
 function isOneTooMany(listener: Listener, timeline: Timeline, all: Timeline[]): boolean {
   const { opening } = listener.stream;
   const served = all.flatMap((other) => streamsOf(other, 'subscribe').map((one) => rivalsOf(one, other, false)));
+  const rivals = rivalsOf(listener, timeline, true);
+  // The limit may be on all streams, or on subscribers alone.
+  const subscribers = (streams: Listener[]): number => streams.filter(({ area }) => area === 'subscribe').length;
+  const isAsMany = (others: Listener[]): boolean =>
+    others.length >= rivals.length && subscribers(others) >= subscribers(rivals);
   return (
     Boolean(opening.refusal?.names.length) &&
     !isNotFound(opening) &&
     !isCrash(opening) &&
-    rivalsOf(listener, timeline, true) > Math.max(0, ...served)
+    ![[], ...served].some(isAsMany)
   );
 }
 

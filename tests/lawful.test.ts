@@ -8,12 +8,7 @@ import { keyOf, linesOf, probeDummy } from './support/probing.ts';
 const WARNED = {
   'errors-of-1.0.0': ['wire.errors-have-their-status'],
   'no-jsonrpc-error-info': ['wire.jsonrpc-errors-have-error-info'],
-  ...Object.fromEntries(
-    ['one-config-per-task', 'one-stream-per-task', 'verifies-webhook-urls'].map((name) => [
-      name,
-      ['jsonrpc.rejects-invalid-params'],
-    ]),
-  ),
+
   'no-skills': ['card.has-skills'],
   'plain-json': ['rest.speaks-a2a-media-type'],
   'undeclared-credential': ['auth.requirement-is-declared'],

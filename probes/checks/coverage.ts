@@ -1,10 +1,12 @@
 import type { CheckResult } from '../../reports/model.ts';
 import { quote } from '../json.ts';
 import { messageOf, Untested } from '../outcomes.ts';
+import { isWaiting } from '../protocol/types.ts';
 import type { ProbeSettings } from '../settings.ts';
 import type { Player } from '../stories/player.ts';
 import { HeldBack } from '../stories/premises.ts';
 import type { Needs, Performance } from '../stories/story.ts';
+import type { Rest } from '../timeline/records.ts';
 import type { Timeline } from '../timeline/timeline.ts';
 
 const SECOND_USER = 'CONFORMANCE_OTHER_AUTH_TOKEN';
@@ -32,11 +34,17 @@ export async function diagnoseCoverage(
 }
 
 /** As with a bad model key. The protocol around a failure may be sound, but the agent was never seen to work. */
-function everyTaskFailed({ promptFailing }: ProbeSettings, timelines: Timeline[]): string | undefined {
+function everyTaskFailed(settings: ProbeSettings, timelines: Timeline[]): string | undefined {
+  const { promptFailing, promptInputRequired, promptAuthRequired } = settings;
+  // A question that its prompt asks for may need no model.
+  const isAskedFor = ({ state, turn }: Rest): boolean =>
+    isWaiting(state) &&
+    turn?.draft.prompt !== undefined &&
+    [promptInputRequired, promptAuthRequired].includes(turn.draft.prompt);
   const ends = timelines
     .filter(({ turns }) => promptFailing === undefined || turns.at(-1)?.draft.prompt !== promptFailing)
     .flatMap(({ rests }) => rests)
-    .filter(({ state }) => state !== 'TASK_STATE_CANCELED');
+    .filter((rest) => rest.state !== 'TASK_STATE_CANCELED' && !isAskedFor(rest));
   if (ends.length === 0 || !ends.every(({ state }) => state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_REJECTED'))
     return undefined;
   const said = ends

@@ -34,7 +34,7 @@ describe.concurrent('a check has the same status alone as in a full run', () => 
     ];
     const statusesOf = ({ checks: results }) =>
       results
-        .filter(({ name }) => only.includes(name))
+        .filter(({ name, binding }) => only.includes(name) && binding)
         .map(({ name, status, cases }) => [name, status, cases])
         .sort();
     const alone = [];

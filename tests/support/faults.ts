@@ -43,7 +43,9 @@ export async function expectTripped(expect, name: string, fault, turn: number) {
     const results = run.checks.filter((result) => due.some(({ key }) => key === keyOf(result)));
     expect(linesOf({ checks: results }, 'passed', 'skipped', 'untested', 'errored')).toEqual([]);
     expect(results).toHaveLength(due.length);
-    expect(withFindings(run.checks).findings, linesOf(run, 'failed', 'warned').join('\n')).toHaveLength(1);
+    expect(withFindings(run.checks).findings, linesOf(run, 'failed', 'warned').join('\n')).toHaveLength(
+      fault.findings ?? 1,
+    );
     runs.push(run);
   }
   return runs;

@@ -74,6 +74,7 @@ export const ACCESS: Symptom[] = [
     checks: ['isolation.keeps-conversations-apart'],
     impact: 'security',
     title: "One user's conversation reaches another",
+    follows: ['isolation.keeps-message-ids-apart'],
     harm: 'Every user: someone else with a credential can have the agent repeat what they said.',
     fix: 'Key every session, memory and cache by the authenticated user, and not by contextId, prompt or messageId alone. Check the owner of each task in referenceTaskIds.',
   },

@@ -82,7 +82,7 @@ export const TASKS: Symptom[] = [
     title: 'An invalid parameter is not refused',
     harm: ONLY_WRONG_CLIENTS,
     fix: "Check each parameter's presence, type and range before using it, and refuse as InvalidParams.",
-    follows: ['list.pages-to-the-end', 'list.pages-by-cursor'],
+    follows: ['list.pages-to-the-end', 'list.pages-by-cursor', 'list.limits-history'],
   },
   {
     checks: ['cancel.cancels-unfinished-task'],

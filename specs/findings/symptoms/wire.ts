@@ -77,6 +77,7 @@ export const WIRE: Symptom[] = [
     title: 'A JSON body has another Content-Type',
     harm: 'A client that picks its parser by the media type.',
     fix: 'Send application/json with every JSON body, errors too.',
+    follows: ['wire.streams-are-server-sent-events'],
   },
   {
     checks: ['wire.streams-are-server-sent-events'],
