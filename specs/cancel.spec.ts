@@ -13,6 +13,7 @@ import { hasWorkingPrompt } from '../probes/stories/conditions.ts';
 import { decoratedMessage } from '../probes/stories/optional-fields.ts';
 import { optional } from '../probes/stories/story.ts';
 import type { Cancellation } from '../probes/timeline/records.ts';
+import { timeOf } from '../probes/timeline/statuses.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { attemptsOf, ensureLostCleanly, isCanceled, onEndedTasks, refusedWith, wasStill, type Tried } from './cells.ts';
 import { expectNotFound, MAY_SEE_A_TASK_ID } from './shared.ts';
@@ -68,7 +69,8 @@ check(
             at < spoiledAt &&
             isAtRest(status?.state) &&
             status?.state !== CANCELED &&
-            (observer !== 'GetTask' || isTerminal(status?.state)),
+            // A question may have come just before the cancellation.
+            (isTerminal(status?.state) || (observer !== 'GetTask' && timeOf(status) > timeOf(answer.value?.status))),
         );
         if (later)
           ensure(false, 'a task that stays canceled', `${later.description} for the ${later.observer}`, later, answer);

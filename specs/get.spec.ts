@@ -200,6 +200,8 @@ check(
       async judge({ rest: { stored, state }, there }, { id }) {
         const here = relyOn(stored, 'get.returns-task');
         // The task may have been purged or given up between the two reads.
+        if (there.value && there.value.status.state !== state && mayFollow(here.status, there.value.status))
+          throw new Untested('Needs a task that goes on waiting.');
         if (there.value?.status.state !== state && !isTerminal(state))
           suspect(false, `${describeAnswer(stored)}, as through this binding`, describeAnswer(there), there, stored);
         if (isNotFound(there)) await confirmKept(stage.agent, id);

@@ -71,7 +71,17 @@ check(
         const isPremature =
           isAtRest(task.status.state) && !isEcho && timeline.wasRunningAt(listener.exchange.answeredAt ?? Infinity);
         suspect(!isPremature, 'the Task as it is, at work', describeEvent({ task }), listener);
-        if (connection.readLag.ms === 0) ensureOutputSoFar(listener, task);
+        if (connection.readLag.ms > 0) return;
+        const { before } = listener;
+        if (before && isEcho)
+          suspect(
+            !isActive(before.value?.status.state),
+            'the Task at work, as GetTask gave it just before',
+            describeEvent({ task }),
+            listener,
+            before,
+          );
+        ensureOutputSoFar(listener, task);
       },
     }),
 );
@@ -116,7 +126,7 @@ check(
       cases: subscribersOf,
       judge(listener, timeline) {
         const { stream, before } = listener;
-        if (isOneTooMany(listener, timeline, others.all))
+        if (isOneTooMany(listener, timeline, others.all) && timeline.wasRunningAt(stream.endedAt ?? Infinity))
           throw new Untested(`${ONE_AT_A_TIME} It may not have noticed the hang-up yet.`);
         if (stream.events.length === 0) openingTaskOf(listener, timeline);
         const isStale =

@@ -89,7 +89,9 @@ export async function intrude(task: OwnTask, callers: ('other' | 'anonymous')[])
     // What could remove the config or end the task comes last, or the other attempts would find nothing to take.
     // A subscription that is let in may stay silent for long, so nothing waits for it where the task will not.
     const subscribing = tryAll((name) => name === 'SubscribeToTask');
-    const [reads, before] = await Promise.all([
+    // The owner reads at the same time, for an agent that lets overlapping reads share one answer.
+    const [, reads, before] = await Promise.all([
+      caller === 'other' && task.peek(),
       tryAll((name) => onlyReads(name) && name !== 'SubscribeToTask'),
       created && readConfig(created),
       phase === 'working' ? owner.endpoint.breaker.within(CLEARLY_WAITED_MS / 2, subscribing) : subscribing,

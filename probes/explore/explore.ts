@@ -47,6 +47,8 @@ interface Seen {
 const violationIn = (ending: Ending): Violation | undefined =>
   'thrown' in ending && ending.thrown instanceof Violation ? ending.thrown : undefined;
 
+const sizeOf = ({ by }: Seen): number => (by ? JSON.stringify(by.steps).length : Infinity);
+
 class Exploration {
   stories = 0;
   storiesWithTasks = 0;
@@ -76,7 +78,14 @@ class Exploration {
     await Promise.all(this.#shrinkings.values());
     clearTimeout(timer);
     return survey.plan.entries.map((entry) => {
-      const { ending, by } = this.#seen.get(entry) ?? { ending: { thrown: new Untested(NO_CASE) } };
+      const seen = this.#seen.get(entry) ?? { ending: { thrown: new Untested(NO_CASE) } };
+      const { ending } = seen;
+      // A check is shrunk on one interface, whose story then stands for the others'.
+      const isShortest = [...this.#seen].every(
+        ([{ check }, other]) =>
+          check !== entry.check || weightOf(other.ending) !== weightOf(ending) || sizeOf(other) >= sizeOf(seen),
+      );
+      const by = isShortest ? seen.by : undefined;
       // What a run would have judged besides is no loss against a baseline.
       const result = { ...results.of(entry, ending), narrowed: true, ...(by && { story: describeSteps(by.steps) }) };
       if (by) this.#options.onCounterexample?.({ result, check: entry.check, ...by });
@@ -177,7 +186,7 @@ class Exploration {
 
   #note(entry: PlannedCheck, seen: Seen): void {
     const known = this.#seen.get(entry);
-    const sizeOf = ({ by }: Seen): number => (by ? JSON.stringify(by.steps).length : Infinity);
+
     const gain = known ? weightOf(seen.ending) - weightOf(known.ending) || sizeOf(known) - sizeOf(seen) : 1;
     if (gain > 0) this.#seen.set(entry, seen);
   }

@@ -8,6 +8,7 @@ import { Model } from './model.ts';
 import { PROMPTS, SENDINGS, type Step, type StepOf } from './steps.ts';
 
 const MOST_STEPS = 10;
+const KINDS_IN_A_STORY = 9;
 const LEADS_MS = [-15, 0, 5, 15, 30, 60, 150];
 
 export interface Ground {
@@ -24,11 +25,11 @@ const oneOf = <const T>(values: readonly T[]): fc.Arbitrary<T> => fc.constantFro
 const atTimes = <const T>(odds: number, values: readonly T[]): fc.Arbitrary<T | undefined> =>
   oneOf([...values, ...Array<undefined>(Math.max(1, values.length * (odds - 1))).fill(undefined)]);
 
-/** The first step, and the kinds of step that may follow. */
+/** The first step, the answer to a question, and by theme the kinds of step that may follow. */
 function stepsOn({ settings, card, iface, others }: Ground): {
   first: fc.Arbitrary<Step>;
   answer: fc.Arbitrary<Step>;
-  kinds: fc.Arbitrary<Step>[];
+  themes: fc.Arbitrary<Step>[][];
 } {
   const { streaming, pushNotifications } = card.capabilities;
   const hasWebhooks = pushNotifications && settings.webhook !== undefined;
@@ -62,24 +63,35 @@ function stepsOn({ settings, card, iface, others }: Ground): {
     ...acts: [one: fc.Arbitrary<StepOf<'race'>['acts'][0]>, other: fc.Arbitrary<StepOf<'race'>['acts'][0]>]
   ) => kind('race', { acts: fc.tuple(...acts) });
   const onlookers = fc.oneof(read, ...(streaming ? [subscribe] : []), ...(hasWebhooks ? [addWebhook] : []));
-  const kinds: (fc.Arbitrary<Step>[] | false | undefined)[] = [
-    [cancel, cancel, read, read, kind('wait', {}), kind('misuse', { via })],
-    [kind('start', { ...message, via }), kind('switch task', {})],
+  const hangUp = kind('hang up', { which });
+  const nearEnd = kind('near the end', { leadMs: oneOf(LEADS_MS) });
+  const among = (...kinds: (fc.Arbitrary<Step> | fc.Arbitrary<Step>[] | false | undefined)[]): fc.Arbitrary<Step>[] =>
+    kinds.flatMap((some) => some || []);
+  const streams = among(streaming && [subscribe, subscribe, hangUp, hangUp]);
+  const webhooks = among(hasWebhooks && [addWebhook, addWebhook, kind('delete webhook', { which, via })]);
+  const reads = among(read, kind('wait', {}), iface.version === '1.0' && kind('list', { via }));
+  const races = among(
     [race(cancel, cancel), race(answer, answer), race(answer, cancel), race(fc.oneof(answer, cancel), onlookers)],
-    Array.from({ length: 3 }, () => kind('near the end', { leadMs: oneOf(LEADS_MS) })),
-    iface.version === '1.0' && [kind('list', { via })],
-    streaming && [subscribe, subscribe, subscribe, ...Array<fc.Arbitrary<Step>>(4).fill(kind('hang up', { which }))],
-    hasWebhooks && [
-      addWebhook,
-      addWebhook,
-      addWebhook,
-      race(addWebhook, addWebhook),
-      ...Array<fc.Arbitrary<Step>>(3).fill(kind('delete webhook', { which, via })),
-    ],
+    hasWebhooks && race(addWebhook, addWebhook),
+    [nearEnd, nearEnd, cancel],
+  );
+  const wrongs = among(
+    kind('misuse', { via }),
     settings.other && [kind('intrude', { caller: oneOf(['second user']), via }), kind('share context', { via })],
-    card.requiresCredential && [kind('intrude', { caller: oneOf(['stranger']), via })],
+    card.requiresCredential && kind('intrude', { caller: oneOf(['stranger']), via }),
+  );
+  const tasks = among(kind('start', { ...message, via }), kind('switch task', {}));
+  const all = among(streams, webhooks, reads, races, wrongs, tasks, cancel);
+  const themes = [
+    among(streams, cancel),
+    among(streams, webhooks),
+    among(webhooks, read),
+    among(races, streams),
+    among(wrongs, cancel, read),
+    all,
+    all,
   ];
-  return { first: kind('start', message), answer, kinds: kinds.flatMap((some) => some || []) };
+  return { first: kind('start', message), answer, themes: themes.filter(({ length }) => length > 1) };
 }
 
 const commandOf = (step: Step): fc.Command<Model, undefined> => ({
@@ -88,14 +100,21 @@ const commandOf = (step: Step): fc.Command<Model, undefined> => ({
 });
 
 export function storiesOn(ground: Ground): fc.Arbitrary<Step[]> {
-  const { first, answer, kinds } = stepsOn(ground);
+  const { first, answer, themes } = stepsOn(ground);
   // Each story draws on a few kinds of step, so that it goes deep into what they do together.
-  const commands = fc.shuffledSubarray(kinds, { minLength: 6, maxLength: 12 }).chain((some) =>
-    fc.commands(
-      [answer, answer, ...some].map((step) => step.map(commandOf)),
-      { maxCommands: 6 * MOST_STEPS, size: 'max' },
-    ),
-  );
+  const commands = oneOf(themes)
+    .chain((kinds) =>
+      fc.shuffledSubarray(kinds, {
+        minLength: Math.min(kinds.length, KINDS_IN_A_STORY),
+        maxLength: Math.min(kinds.length, KINDS_IN_A_STORY),
+      }),
+    )
+    .chain((kinds) =>
+      fc.commands(
+        [answer, answer, ...kinds].map((step) => step.map(commandOf)),
+        { maxCommands: 2 * MOST_STEPS, size: 'max' },
+      ),
+    );
   return fc
     .tuple(first, commands, oneOf([false, false, true]))
     .map(([start, later, keepsAsking]) => {

@@ -3,7 +3,7 @@ import { look, lookAfterWork, lookAgain, lookWhileRunning } from '../acts/look.t
 import { merge, MODES, NON_BLOCKING, offer, OPERATION_OF } from '../acts/messages.ts';
 import { race } from '../acts/race.ts';
 import { otherBindings, type Scene } from '../acts/scene.ts';
-import { settle } from '../acts/settle.ts';
+import { read, settle } from '../acts/settle.ts';
 import { OwnTask, type Message } from '../acts/task.ts';
 import { intrude, messageAct, misuse, WRONG_CONTEXT, wrongContext } from '../acts/trials.ts';
 import { unlessGap, Untested } from '../outcomes.ts';
@@ -71,7 +71,8 @@ class Play {
       case 'race':
         return this.#race(own, step.acts);
       case 'subscribe':
-        return task.subscribe(timeline.isRacing ? undefined : timeline.lastRead);
+        if (timeline.isRacing) return task.subscribe();
+        return task.subscribe(timeline.lastRead ?? (timeline.isLaterTurn ? await task.peek() : undefined));
       case 'hang up':
         if (timeline.rest) await dwell(this.#stage, task);
         return task.hangUp(pick(timeline.listeners.filter(({ stream }) => !stream.end))?.stream);
@@ -135,7 +136,7 @@ class Play {
   /** Sends the message with the step's content and, if that is refused, without it: the control for that refusal. */
   async #sendVaried(task: OwnTask, step: MessageStep, message: Message, sendPlain: () => Promise<Turn>): Promise<Turn> {
     const { card, settings, connection } = this.#stage;
-    const content = step.content && draftOf(step.content, card, settings);
+    const content = step.content && draftOf(step.content, card, settings, step.prompt === 'plain');
     if (!content) return sendPlain();
     const hooks = task.timeline.hooks.length;
     const varied = await task.send(modeOf(step), { ...message, ...merge(message, content) });
@@ -194,13 +195,18 @@ class Play {
     if (changes.length === 0) return void (await Promise.all(all.map((act) => act())));
     const { cause } = timeline;
     await race(timeline, all);
-    if (isWaiting(timeline.state) && timeline.cause === cause) await task.peek();
-    else await this.#settle(task);
+    if (timeline.cause !== cause || !isWaiting(timeline.state)) await this.#settle(task);
+    // What a race sets off late must not be put down to the next step.
+    await task.agent.endpoint.breaker.within(AFTERMATH_MS);
+    if ((await read(task)).value?.status.state !== timeline.state)
+      timeline.spoiledAt = Math.min(timeline.spoiledAt, performance.now());
   }
 
   async #settle(task: OwnTask): Promise<void> {
     const { timeline } = task;
     if (timeline.rest || timeline.spoiledAt < Infinity) return;
+    // It shows that what was done so far was done to a running task.
+    if (!timeline.outcome && task.prompt === this.#stage.settings.promptWorking) await task.peek();
     await this.#calls.get(task);
     const { cause, state } = await settle(task);
     const moves = [

@@ -17,6 +17,7 @@ export interface ExploreFlags {
 }
 
 const SEEDS = 2 ** 31;
+const CLEAN_UP_SHARE = 0.05;
 
 function secondsOf(duration = `${DEFAULT_SECONDS}`): number {
   try {
@@ -42,7 +43,8 @@ function modeOf({ seed: given, duration }: ExploreFlags): Mode {
         ...options,
         settings,
         seed,
-        durationMs: toMs(seconds),
+        // Starting up has had its part of the time, and cleaning up needs one.
+        durationMs: toMs(seconds) * (1 - CLEAN_UP_SHARE) - performance.now(),
         onSurvey(survey) {
           options.onSurvey?.(survey);
           progress.say(

@@ -24,6 +24,8 @@ const compareBy =
     );
   };
 
+const LONGER_THAN_ANY_STORY = 1000;
+
 const positionOf = (result: CheckResult): number => SYMPTOMS.findIndex((symptom) => symptom === symptomOf(result));
 
 /** The result that speaks for a cause comes first: the worst, and of those one that follows from no other. */
@@ -36,6 +38,7 @@ function mostTellingFirst(results: Group): Group {
         rankOf(result.impact),
         Number(results.some((other) => followsFrom(result, other))),
         Number(result.status !== 'failed'),
+        result.story?.length ?? LONGER_THAN_ANY_STORY,
         -titles.filter((title) => title === titles[index]).length,
       ],
     ]),

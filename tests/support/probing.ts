@@ -21,7 +21,7 @@ const SETTINGS: Omit<ProbeSettings, 'sutUrl'> = {
   promptAuthRequired: PROMPTS.authRequired,
   requireBindings: [],
   catalog: 'langflow',
-  timeoutMs: 20_000,
+  timeoutMs: 60_000,
   graceMs: 1500,
   maxMessages: Infinity,
   concurrency: 8,
