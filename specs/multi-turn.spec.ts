@@ -48,7 +48,10 @@ for (const area of MODES) {
           ),
         cell,
         judge(turn, timeline) {
-          if (timeline.losers.has(turn)) return ensureLostCleanly(turn, timeline);
+          if (timeline.losers.has(turn)) {
+            ensureLostCleanly(turn, timeline);
+            return;
+          }
           const { id, sightings } = timeline;
           if (turn.refusal) {
             const now = sightings.findLast(({ observer }) => observer === 'GetTask')?.status?.state;

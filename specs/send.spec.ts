@@ -1,7 +1,7 @@
 import { isBlocking, MODES, OPERATION_OF } from '../probes/acts/messages.ts';
 import { partFor, takesText } from '../probes/card/prompts.ts';
 import { check, HTTP_BINDINGS, must, should } from '../probes/checks/check.ts';
-import { generatedOr, timelinesOf, timelinesWith } from '../probes/checks/timelines.ts';
+import { generatedOr, timelinesWith } from '../probes/checks/timelines.ts';
 import { isCrash, isNotFound, isRefusedWith, tookMs, wasHeldBack, type Answer } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, prefer, relyOn, suspect } from '../probes/client/expect.ts';
 import { asList, asObject, quote } from '../probes/json.ts';

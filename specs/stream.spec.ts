@@ -98,11 +98,13 @@ check(
           timeline.cancellations.some((one) => one.cause === cause) ||
           (rest?.turn && rest.turn.draft.prompt !== settings.promptWorking);
         if (hasRival) throw new Untested('Needs a task that is alone in its context.');
-        if (rest && isWaiting(rest.state) && rest.stored.exchange.startedAt < at)
-          return ensureStillWaiting(
+        if (rest && isWaiting(rest.state) && rest.stored.exchange.startedAt < at) {
+          ensureStillWaiting(
             listener,
             sightings.filter((one) => one.cause === cause && one.askedAt > at),
           );
+          return;
+        }
         if (isMeantToEnd) throw new Untested(hasWorkingPrompt.otherwise);
         const read = stuck?.read ?? rest?.stored;
         const hasDied =

@@ -74,7 +74,7 @@ class Exploration {
     const timer = setTimeout(() => this.#end(), this.#startedAt + this.#options.durationMs - performance.now());
     this.#controls = await this.#stages.awaitStories();
     const stories = storiesOf(this.#options.seed, await this.#grounds());
-    await Promise.all(Array.from({ length: 2 * connection.settings.concurrency }, () => this.#search(stories)));
+    await Promise.all(Array.from({ length: 3 * connection.settings.concurrency }, () => this.#search(stories)));
     await Promise.all(this.#shrinkings.values());
     clearTimeout(timer);
     return survey.plan.entries.map((entry) => {

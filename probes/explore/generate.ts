@@ -7,7 +7,7 @@ import { contentsFor, promptOf } from './contents.ts';
 import { Model } from './model.ts';
 import { PROMPTS, SENDINGS, type Step, type StepOf } from './steps.ts';
 
-const MOST_STEPS = 10;
+const MOST_STEPS = 9;
 const KINDS_IN_A_STORY = 9;
 const LEADS_MS = [-15, 0, 5, 15, 30, 60, 150];
 
@@ -25,10 +25,11 @@ const oneOf = <const T>(values: readonly T[]): fc.Arbitrary<T> => fc.constantFro
 const atTimes = <const T>(odds: number, values: readonly T[]): fc.Arbitrary<T | undefined> =>
   oneOf([...values, ...Array<undefined>(Math.max(1, values.length * (odds - 1))).fill(undefined)]);
 
-/** The first step, the answer to a question, and by theme the kinds of step that may follow. */
+/** The first step, the two ways to end a wait, and by theme the kinds of step that may follow. */
 function stepsOn({ settings, card, iface, others }: Ground): {
   first: fc.Arbitrary<Step>;
   answer: fc.Arbitrary<Step>;
+  cancel: fc.Arbitrary<Step>;
   themes: fc.Arbitrary<Step>[][];
 } {
   const { streaming, pushNotifications } = card.capabilities;
@@ -54,7 +55,11 @@ function stepsOn({ settings, card, iface, others }: Ground): {
 
   const which = oneOf(['first', 'last']);
   const slow = roomy.filter((prompt) => prompt === 'working');
-  const answer = kind('answer', { ...message, prompt: oneOf([...prompts, 'plain', ...slow, ...slow, ...slow]), via });
+  const answer = kind('answer', {
+    ...message,
+    prompt: oneOf([...prompts, 'plain', 'plain', 'plain', ...slow, ...slow, ...slow]),
+    via,
+  });
   const cancel = kind('cancel', { via });
   const subscribe = kind('subscribe', { via });
   const addWebhook = kind('add webhook', { via });
@@ -91,16 +96,17 @@ function stepsOn({ settings, card, iface, others }: Ground): {
     all,
     all,
   ];
-  return { first: kind('start', message), answer, themes: themes.filter(({ length }) => length > 1) };
+  return { first: kind('start', message), answer, cancel, themes: themes.filter(({ length }) => length > 1) };
 }
 
 const commandOf = (step: Step): fc.Command<Model, undefined> => ({
   check: (model) => model.steps.length < MOST_STEPS && model.allows(step),
   run: (model) => model.take(step),
+  toString: () => JSON.stringify(step),
 });
 
 export function storiesOn(ground: Ground): fc.Arbitrary<Step[]> {
-  const { first, answer, themes } = stepsOn(ground);
+  const { first, answer, cancel, themes } = stepsOn(ground);
   // Each story draws on a few kinds of step, so that it goes deep into what they do together.
   const commands = oneOf(themes)
     .chain((kinds) =>
@@ -116,11 +122,14 @@ export function storiesOn(ground: Ground): fc.Arbitrary<Step[]> {
       ),
     );
   return fc
-    .tuple(first, commands, oneOf([false, false, true]))
-    .map(([start, later, keepsAsking]) => {
+    .tuple(first, commands, oneOf([false, false, true]), fc.tuple(answer, cancel))
+    .map(([start, later, keepsAsking, endings]) => {
       const model = new Model(keepsAsking);
       model.take(start);
       fc.modelRun(() => ({ model, real: undefined }), later);
+      // An observer of a task that is left waiting would be owed nothing.
+      const ending = model.isObserved ? endings.find((step) => model.allows(step)) : undefined;
+      if (ending) model.take(ending);
       return model.steps;
     })
     .filter((steps) => steps.length > 1);
@@ -131,7 +140,7 @@ export function* storiesOf(seed: number, grounds: Ground[]): Generator<{ iface: 
   const arbitraries = grounds.map((ground) => ({ iface: ground.iface, stories: storiesOn(ground) }));
   for (let next = seed; arbitraries.length > 0;) {
     for (const { iface, stories } of arbitraries) {
-      const [drawn] = fc.sample(fc.tuple(stories, fc.integer()), { seed: next, numRuns: 1, unbiased: true });
+      const [drawn] = fc.sample(fc.noBias(fc.tuple(stories, fc.integer())), { seed: next, numRuns: 1 });
       const [steps = [], nextSeed = 0] = drawn ?? [];
       next = nextSeed;
       yield { iface, steps };

@@ -60,6 +60,12 @@ export class Model {
     this.#keepsAsking = keepsAsking;
   }
 
+  /** The task waits, and a stream or a webhook is there to hear what becomes of it. */
+  get isObserved(): boolean {
+    const { standing, streams = 0, webhooks = 0 } = this.#tasks.at(-1) ?? {};
+    return standing !== 'working' && standing !== 'finished' && streams + webhooks > 0;
+  }
+
   allows(step: Step): boolean {
     const task = this.#tasks.at(-1);
     if (this.steps.filter(({ act }) => act === step.act).length >= (MOST_TIMES[step.act] ?? Infinity)) return false;

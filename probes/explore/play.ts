@@ -53,7 +53,7 @@ class Play {
     const task = this.#tasks.at(-1);
     if (task?.timeline.spoiledAt !== Infinity) return;
     const isSlow = task.prompt === this.#stage.settings.promptWorking;
-    // After slow work, only a step that needs a question waits for one.
+    // Only slow work leaves time to act while it runs.
     const needsRest = !isSlow || step.act === 'wait' || !suits(step, 'working') || task.timeline.outcome;
     if (needsRest) await this.#settle(task);
     if (task.timeline.spoiledAt === Infinity && suits(step, standingOf(task))) await this.#act(task, step);
@@ -75,7 +75,8 @@ class Play {
         return task.subscribe(timeline.lastRead ?? (timeline.isLaterTurn ? await task.peek() : undefined));
       case 'hang up':
         if (timeline.rest) await dwell(this.#stage, task);
-        return task.hangUp(pick(timeline.listeners.filter(({ stream }) => !stream.end))?.stream);
+        task.hangUp(pick(timeline.listeners.filter(({ stream }) => !stream.end))?.stream);
+        return undefined;
       case 'add webhook':
         return task.addWebhook();
       case 'delete webhook':
@@ -188,11 +189,11 @@ class Play {
     return undefined;
   }
 
-  async #race(task: OwnTask, acts: Racer[]): Promise<void> {
+  async #race(task: OwnTask, acts: Racer[]): Promise<unknown> {
     const { timeline } = task;
     const changes = acts.filter(({ act }) => act === 'answer' || act === 'cancel');
     const all = acts.map((act) => () => this.#act(task, act));
-    if (changes.length === 0) return void (await Promise.all(all.map((act) => act())));
+    if (changes.length === 0) return Promise.all(all.map((act) => act()));
     const { cause } = timeline;
     await race(timeline, all);
     if (timeline.cause !== cause || !isWaiting(timeline.state)) await this.#settle(task);
@@ -200,6 +201,7 @@ class Play {
     await task.agent.endpoint.breaker.within(AFTERMATH_MS);
     if ((await read(task)).value?.status.state !== timeline.state)
       timeline.spoiledAt = Math.min(timeline.spoiledAt, performance.now());
+    return undefined;
   }
 
   async #settle(task: OwnTask): Promise<void> {

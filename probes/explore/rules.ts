@@ -28,7 +28,7 @@ export const rulesAmong = (checks: Check[]): Check[] =>
     const given = Object.entries(check.given ?? {}).map(
       ([name, story]) => [name, story.timelines ? { any: GENERATED, fixed: NONE }[story.timelines] : story] as const,
     );
-    return { ...check, given: Object.fromEntries(given), needs: given.map(([, story]) => story) } as Check;
+    return { ...check, given: Object.fromEntries(given), needs: given.map(([, story]) => story) };
   });
 
 /** One generated story on one interface, with its repeats. */
@@ -76,7 +76,7 @@ export class Showing {
     const options = { controls: this.#controls, isHasty };
     const play = (story: Story<unknown>): Promise<unknown> =>
       story === GENERATED || story === NONE
-        ? Promise.resolve(new Timelines(this.#own, story === GENERATED ? performances : new Map(), options))
+        ? Promise.resolve(new Timelines(this.#own, new Map(story === GENERATED ? performances : []), options))
         : stage.play(story);
     const own = check.phase === 'traffic' ? await this.exchanges() : undefined;
     const traffic = own ? stage.traffic.filter((exchange) => own.has(exchange)) : [];

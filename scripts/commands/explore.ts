@@ -17,6 +17,7 @@ export interface ExploreFlags {
 }
 
 const SEEDS = 2 ** 31;
+/** Of the time, for reading the card first and cleaning up last. */
 const CLEAN_UP_SHARE = 0.05;
 
 function secondsOf(duration = `${DEFAULT_SECONDS}`): number {
@@ -43,8 +44,7 @@ function modeOf({ seed: given, duration }: ExploreFlags): Mode {
         ...options,
         settings,
         seed,
-        // Starting up has had its part of the time, and cleaning up needs one.
-        durationMs: toMs(seconds) * (1 - CLEAN_UP_SHARE) - performance.now(),
+        durationMs: toMs(seconds) * (1 - CLEAN_UP_SHARE),
         onSurvey(survey) {
           options.onSurvey?.(survey);
           progress.say(
