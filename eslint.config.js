@@ -27,6 +27,7 @@ const PROBE_LAYERS = [
   'acts',
   'stories',
   'checks',
+  'explore',
 ];
 
 export default defineConfig(
@@ -48,7 +49,13 @@ export default defineConfig(
   layer('reports', ['probes', 'specs', 'fixtures', 'scripts']),
   layer('probes', ['specs', 'fixtures', 'scripts']),
   ...PROBE_LAYERS.map((name, index) =>
-    layer(`probes/${name}`, [...PROBE_LAYERS.slice(index + 1), 'run.ts', 'survey.ts', 'specs', 'fixtures', 'scripts']),
+    layer(`probes/${name}`, [
+      ...PROBE_LAYERS.slice(index + 1),
+      ...(name === 'explore' ? [] : ['run.ts', 'stages.ts', 'survey.ts']),
+      'specs',
+      'fixtures',
+      'scripts',
+    ]),
   ),
   layer('specs', ['fixtures', 'scripts']),
   layer('fixtures/dummy', ['specs', 'scripts']),

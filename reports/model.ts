@@ -145,6 +145,10 @@ export const reportSchema = z.object({
     .optional()
     .describe('Checks that passed when the baseline was written and were not judged now. Any fails the run.'),
   filter: z.object({ only: z.array(z.string()), bindings: z.array(z.string()) }),
+  part: z
+    .object({ tests: count, of: count })
+    .optional()
+    .describe("How many of the target's Playwright tests ran on this shard, where others ran on another."),
   explored: z
     .object({ seed: z.int(), stories: count })
     .optional()

@@ -1,3 +1,4 @@
+import { groupBy } from '../../reports/digest.ts';
 import type { Report } from '../../reports/model.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { currentCommit } from '../run/commit.ts';
@@ -51,6 +52,18 @@ export async function expectationsOf(flags: ExpectationFlags): Promise<Expectati
     throw new UsageError(`--commit takes a commit's hash, of 7 digits or more, or "${ANY}".`);
   }
   return { targets: expectedTargets(flags), commit: commit ?? (await currentCommit()), maxAge };
+}
+
+/** A target's tests may be spread over shards, each with a report of its own. */
+export function missingParts(reports: Report[]): string[] {
+  const parts = reports.flatMap(({ target, part }) => (part ? [{ target, ...part }] : []));
+  return groupBy(parts, ({ target }) => target).flatMap((group) => {
+    const [{ target, of }] = group;
+    const tests = group.reduce((sum, part) => sum + part.tests, 0);
+    return tests < of
+      ? `The reports of the target ${target} hold ${tests} of its ${of} tests. Add those of its other shards.`
+      : [];
+  });
 }
 
 /** Why the report says nothing about this build, if it does not. `all` are the reports that it came with. */

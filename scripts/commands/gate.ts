@@ -7,7 +7,7 @@ import { counted, plainText } from '../../reports/text.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { exitCodeOf, judge, worstOf, type Policy } from '../../reports/verdict.ts';
 import { fromFlags, valueOf } from '../settings/sources.ts';
-import { expectationsOf, objectionTo, type ExpectationFlags } from './expectations.ts';
+import { expectationsOf, missingParts, objectionTo, type ExpectationFlags } from './expectations.ts';
 
 export interface GateFlags extends ExpectationFlags {
   failOn: Policy['failOn'];
@@ -69,6 +69,7 @@ export async function gate(files: string[], flags: GateFlags): Promise<number> {
   for (const name of missing) {
     refusals.push(`There is no report of the target ${name}. If none is due, name those that are with --expect.`);
   }
+  refusals.push(...missingParts(all));
   for (const refusal of refusals) console.log(`${verdictLine('inconclusive', refusal)}\n`);
 
   const verdicts = [...reports.map(({ verdict }) => verdict), ...refusals.map((): Verdict => 'inconclusive')];

@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { areaOf, type Check } from '../../probes/checks/check.ts';
 import type { Selection } from '../../probes/checks/plan.ts';
 import { readBaseline, type Baseline } from '../../reports/baseline.ts';
+import type { Report } from '../../reports/model.ts';
 import { UsageError } from '../../reports/usage-error.ts';
 import { resolveTargets, type SettingsInput, type Target } from '../settings/resolve.ts';
 import { checksMatching } from './filter.ts';
@@ -14,6 +15,7 @@ export interface PreparedRun {
   shownOutputDir: string;
   /** The command and its own flags, unless it is a plain run. */
   words?: string[];
+  part?: Report['part'];
 }
 
 /** Finds every wrong setting, for all targets, before anything is started or sent. */

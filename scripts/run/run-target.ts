@@ -50,6 +50,7 @@ export async function runTarget(prepared: PreparedRun, observers: Observers): Pr
       repo_commit: await commit,
       target: target.name,
       filter: { only: target.only, bindings: target.bindings },
+      ...(prepared.part && { part: prepared.part }),
       tool: { name: TOOL_NAME, version: TOOL_VERSION },
       spec_editions: SPEC_EDITIONS,
       started_at: startedAt.toISOString(),

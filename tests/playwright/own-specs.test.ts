@@ -121,6 +121,39 @@ describe('own specs', { timeout: 180_000 }, () => {
     context.expect(run.stdout).toContain('wire.timestamps-are-iso-8601');
   });
 
+  test('that are spread over shards pass the gate only together', async (context) => {
+    const { playwright, cli, write } = await userProject(context);
+    for (const name of ['a', 'b']) write(`${name}.a2a.ts`, `${IMPORT}test('one', ({ agent }) => agent.send('hi'));`);
+    for (const shard of [1, 2]) await playwright([`--shard=${shard}/2`]);
+    const [first, second] = ['external', 'external.shard-2'].map((name) => `reports/runs/${name}/report.json`);
+    const gates = await Promise.all([[first], [second], [first, second]].map((files) => cli(['gate', ...files])));
+    context
+      .expect(
+        gates.map(({ exitCode }) => exitCode),
+        gates[2].all,
+      )
+      .toEqual([3, 3, 0]);
+  });
+
+  test('may not act on a task that the run did not create', async (context) => {
+    const { playwright, report, dummy, write } = await userProject(context, [{ config: { workMs: 60_000 } }]);
+    const message = { messageId: 'theirs', role: 'ROLE_USER', parts: [{ text: 'work' }] };
+    const started = await fetch(`${dummy.url}/jsonrpc`, {
+      method: 'POST',
+      headers: { authorization: 'Bearer test-token', 'a2a-version': '1.0', 'content-type': 'application/json' },
+      body: JSON.stringify({
+        jsonrpc: '2.0',
+        id: 1,
+        method: 'SendMessage',
+        params: { message, configuration: { returnImmediately: true } },
+      }),
+    });
+    const { id } = (await started.json()).result.task;
+    write('mine.a2a.ts', `${IMPORT}test('one', ({ agent }) => agent.cancelTask('${id}'));`);
+    await playwright();
+    context.expect([statuses(report()), dummy.executor.unfinishedTasks]).toEqual([{ one: 'errored' }, 1]);
+  });
+
   test('clean up and report when the runner is terminated', async (context) => {
     const { playwright, report, dummy, write } = await userProject(context, [{ config: { workMs: 60_000 } }]);
     write('mine.a2a.ts', `${IMPORT}test('long', ({ agent }) => agent.stream('work'));\ntest('next', () => {});`);
