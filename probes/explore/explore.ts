@@ -72,11 +72,14 @@ class Exploration {
     const { connection, survey } = this.#stages;
     await Promise.all(survey.plan.entries.map((entry) => this.#prepare(entry)));
     const timer = setTimeout(() => this.#end(), this.#startedAt + this.#options.durationMs - performance.now());
-    this.#controls = await this.#stages.awaitStories();
-    const stories = storiesOf(this.#options.seed, await this.#grounds());
-    await Promise.all(Array.from({ length: 3 * connection.settings.concurrency }, () => this.#search(stories)));
-    await Promise.all(this.#shrinkings.values());
-    clearTimeout(timer);
+    try {
+      this.#controls = await this.#stages.awaitStories();
+      const stories = storiesOf(this.#options.seed, await this.#grounds());
+      await Promise.all(Array.from({ length: 3 * connection.settings.concurrency }, () => this.#search(stories)));
+      await Promise.all(this.#shrinkings.values());
+    } finally {
+      clearTimeout(timer);
+    }
     return survey.plan.entries.map((entry) => {
       const seen = this.#seen.get(entry) ?? { ending: { thrown: new Untested(NO_CASE) } };
       const { ending } = seen;

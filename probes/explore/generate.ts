@@ -121,9 +121,10 @@ export function storiesOn(ground: Ground): fc.Arbitrary<Step[]> {
         { maxCommands: 2 * MOST_STEPS, size: 'max' },
       ),
     );
+  // The commands come last, since fast-check drops what follows them when it clones a tuple.
   return fc
-    .tuple(first, commands, oneOf([false, false, true]), fc.tuple(answer, cancel))
-    .map(([start, later, keepsAsking, endings]) => {
+    .tuple(first, oneOf([false, false, true]), fc.tuple(answer, cancel), commands)
+    .map(([start, keepsAsking, endings, later]) => {
       const model = new Model(keepsAsking);
       model.take(start);
       fc.modelRun(() => ({ model, real: undefined }), later);
