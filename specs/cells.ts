@@ -44,15 +44,21 @@ export const hearingsOf = (timeline: Timeline, area: Listener['area']): { rest: 
     rest.listeners.filter((one) => one.area === area).map((listener) => ({ rest, listener })),
   );
 
+/** It tells of what became of a waiting task after it was read. */
+const isLaterNews = ({ at, status }: Sighting, { stored }: Rest): boolean =>
+  at > stored.exchange.startedAt && Boolean(status && stored.value && mayFollow(stored.value.status, status));
+
 /** The state on which two observers agree against GetTask, which is then the one at fault. */
-export function outvoting({ id, sightings }: Timeline, { cause, state, views }: Rest): Sighting | undefined {
+export function outvoting({ id, sightings }: Timeline, rest: Rest): Sighting | undefined {
+  const { cause, state, views } = rest;
   const others = sightings.filter(
     (one) =>
       one.cause === cause &&
       !one.isEcho &&
       isAtRest(one.status?.state) &&
       one.status?.state !== state &&
-      one.observer !== 'GetTask',
+      one.observer !== 'GetTask' &&
+      !isLaterNews(one, rest),
   );
   const listed = views?.listing?.value && rowOf(views.listing.value, id)?.status.state;
   return others.find(
@@ -63,10 +69,12 @@ export function outvoting({ id, sightings }: Timeline, { cause, state, views }: 
 }
 
 /** What an observer told of a rest is true of the stored task, or GetTask is the one that is wrong. */
-export function isTrue({ status }: Sighting, rest: Rest, timeline: Timeline): boolean {
+export function isTrue(told: Sighting, rest: Rest, timeline: Timeline): boolean {
+  const { status } = told;
   const stored = rest.stored.value?.status;
   return (
     status?.state === rest.state ||
+    isLaterNews(told, rest) ||
     Boolean(status && stored && mayFollow(status, stored)) ||
     outvoting(timeline, rest)?.status?.state === status?.state
   );

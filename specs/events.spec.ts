@@ -241,6 +241,15 @@ function ensureHeard({ rest, listener }: { rest: Rest; listener: Listener }, tim
       listener,
       rest.stored,
     );
+  // It came as the turn began, found the task still waiting, and may close for that.
+  if (
+    listener.area === 'subscribe' &&
+    listener.cause === rest.cause &&
+    rest.cause.from &&
+    stream.end === 'closed' &&
+    isWaiting(stream.state)
+  )
+    throw new Skipped('The agent closes a stream when its task waits for input.');
   const last = stream.events.at(-1);
   // An error is a way to say that the work has failed. An unreadable state and a stray Message have checks of their own.
   if (

@@ -6,14 +6,7 @@ import { blockedBy, ensure, expect, expectTraffic, suspect } from '../probes/cli
 import type { Delivery } from '../probes/client/webhooks.ts';
 import { quote } from '../probes/json.ts';
 import { Untested } from '../probes/outcomes.ts';
-import {
-  contextIdIn,
-  describeEvent,
-  isWaiting,
-  statusIn,
-  taskIdIn,
-  type PushConfig,
-} from '../probes/protocol/types.ts';
+import { contextIdIn, describeEvent, isWaiting, taskIdIn, type PushConfig } from '../probes/protocol/types.ts';
 import { declares, hasInputPrompt, hasReceiver, hasWorkingPrompt, offers } from '../probes/stories/conditions.ts';
 import { backgroundWork } from '../probes/stories/running.ts';
 import type { Condition, Stage } from '../probes/stories/story.ts';
@@ -138,13 +131,7 @@ check(
           }
           for (const rest of restsOf(timeline)) {
             const told = exchange.startedAt < timeline.spoiledAt ? timeline.toldBy(exchange, rest.cause) : undefined;
-            // A waiting task may be given up later.
-            const isLater =
-              isWaiting(rest.state) &&
-              notifications.some(
-                (one) => one.exchange.startedAt < exchange.startedAt && statusIn(one.event)?.state === rest.state,
-              );
-            if (told && !isLater)
+            if (told)
               ensure(
                 isTrue(told, rest, timeline),
                 `the state ${rest.state}`,

@@ -81,7 +81,7 @@ async function readEvents(
   // Bad bytes fail their own rule, and the stream is read on so that they fail no other.
   const [decoder, validator] = [new TextDecoder(), new TextDecoder('utf-8', { fatal: true })];
   const meter = new BodyMeter();
-  let totalBytes = 0;
+
   let hasEnded = false;
   const parser = createParser({
     onComment: (comment) => meter.forget(`: ${comment}\n\n`.length),
@@ -104,8 +104,8 @@ async function readEvents(
   try {
     let last = '';
     for await (const chunk of response.chunks) {
-      totalBytes += chunk.length;
-      if (totalBytes > LIMITS.streamBytes) throw new OverLimit(`a stream of over ${megabytes(LIMITS.streamBytes)}`);
+      exchange.bytes += chunk.length;
+      if (exchange.bytes > LIMITS.streamBytes) throw new OverLimit(`a stream of over ${megabytes(LIMITS.streamBytes)}`);
       await meter.add(chunk.length);
       if (!decodes(validator, chunk)) notes.broke('framing', 'events in UTF-8', 'bytes that are not UTF-8');
       const text = decoder.decode(chunk, { stream: true });

@@ -23,6 +23,8 @@ export class Exchange {
   endedAt?: number;
   /** The agent has begun to answer, though a large body may take long to come. */
   hasHeaders = false;
+  /** Of a stream of Server-Sent Events, so far. */
+  bytes = 0;
   request: ReportedExchange['request'] = { method: '', url: '', headers: {} };
   response?: Response;
   error?: string;

@@ -6,6 +6,7 @@ import { otherBindings, type Scene } from '../acts/scene.ts';
 import { read, settle } from '../acts/settle.ts';
 import { OwnTask, type Message } from '../acts/task.ts';
 import { intrude, messageAct, misuse, WRONG_CONTEXT, wrongContext } from '../acts/trials.ts';
+import { CLEARLY_WAITED_MS } from '../client/answer.ts';
 import { unlessGap, Untested } from '../outcomes.ts';
 import { isActive, isAtRest, isTerminal, isWaiting } from '../protocol/types.ts';
 import type { BindingName } from '../settings.ts';
@@ -71,8 +72,7 @@ class Play {
       case 'race':
         return this.#race(own, step.acts);
       case 'subscribe':
-        if (timeline.isRacing) return task.subscribe();
-        return task.subscribe(timeline.lastRead ?? (timeline.isLaterTurn ? await task.peek() : undefined));
+        return this.#subscribe(task);
       case 'hang up':
         if (timeline.rest) await dwell(this.#stage, task);
         task.hangUp(pick(timeline.listeners.filter(({ stream }) => !stream.end))?.stream);
@@ -167,6 +167,22 @@ class Play {
     if (namesake) for (const { timeline } of [namesake, task]) timeline.spoiledAt = turn.exchange.startedAt;
     if (turn.refusal) task.timeline.turns.pop();
     if (task.id && !namesake) this.#tasks.push(task);
+  }
+
+  async #subscribe(task: OwnTask): Promise<unknown> {
+    const { timeline, agent } = task;
+    if (timeline.isRacing) return task.subscribe();
+    const stream = await task.subscribe(timeline.lastRead ?? (timeline.isLaterTurn ? await task.peek() : undefined));
+    // An agent may close the stream of a waiting task, which must not be put down to the next step.
+    const patienceMs = this.#stage.dwellMs > 0 ? CLEARLY_WAITED_MS : AFTERMATH_MS;
+    return (
+      stream &&
+      timeline.rest &&
+      agent.endpoint.breaker.within(
+        patienceMs,
+        stream.until(() => stream.end !== undefined),
+      )
+    );
   }
 
   async #answer(own: OwnTask, task: OwnTask, step: MessageStep): Promise<unknown> {

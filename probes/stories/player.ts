@@ -1,5 +1,7 @@
 import { CLEARLY_WAITED_MS } from '../client/answer.ts';
 import { UnmetPremise, type Skipped, type Untested } from '../outcomes.ts';
+import { isWaiting } from '../protocol/types.ts';
+import type { Rest } from '../timeline/records.ts';
 import type { Timeline } from '../timeline/timeline.ts';
 import { TransportError, TimedOut, Unavailable } from '../transport/failures.ts';
 import type { Performance, RunStage, Stage, Story } from './story.ts';
@@ -75,8 +77,13 @@ export class Player {
   }
 }
 
-/** How long a performance went on after its task had first come to rest. */
+/** The longest that a performance left its task waiting, until the next act that moved it or its own end. */
 function waitedMs({ timelines }: Performance): number {
   const { rests = [], sightings = [] } = timelines.at(-1) ?? {};
-  return (sightings.at(-1)?.at ?? 0) - (rests[0]?.told?.at ?? Infinity);
+  const endOf = ({ cause }: Rest): number =>
+    sightings.find((one) => one.cause.at > cause.at)?.cause.at ?? sightings.at(-1)?.at ?? 0;
+  return Math.max(
+    0,
+    ...rests.filter(({ state }) => isWaiting(state)).map((rest) => endOf(rest) - (rest.told?.at ?? Infinity)),
+  );
 }

@@ -5,7 +5,7 @@ export const timeOf = (status?: TaskStatus): number => Date.parse(status?.timest
 
 /** The least time between two statuses by the agent's own clock, whose whole seconds may be a second off. NaN if it gives none. */
 export const elapsedBetween = (from?: TaskStatus, to?: TaskStatus): number =>
-  timeOf(to) - timeOf(from) - (hasFraction(from) || hasFraction(to) ? 0 : 1000);
+  timeOf(to) - timeOf(from) - (hasFraction(from) && hasFraction(to) ? 0 : 1000);
 
 /** As far as they can be told apart. */
 export function isSameStatus(one: TaskStatus, other: TaskStatus): boolean {

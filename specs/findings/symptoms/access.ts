@@ -31,7 +31,7 @@ export const ACCESS: Symptom[] = [
     title: 'An empty or malformed credential is let in',
     harm: 'Every user: whoever reaches the URL gets past the check of the credential.',
     fix: 'Refuse by default: let a call in only when its credential was parsed and verified, and never compare with an empty or unset value.',
-    follows: ['auth.refuses-*-with-wrong-credential'],
+    follows: ['auth.refuses-*-with-wrong-credential', 'auth.refuses-*-with-missing-credential'],
   },
   {
     checks: ['auth.requires-each-credential'],
