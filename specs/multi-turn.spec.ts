@@ -39,7 +39,7 @@ for (const area of MODES) {
       legacy: must('7.1'),
       given,
     },
-    ({ tasks }) =>
+    ({ tasks, settings }) =>
       tasks.judge({
         // A refusal that was followed by another try is the case of another check.
         cases: (timeline) =>
@@ -48,6 +48,8 @@ for (const area of MODES) {
           ),
         cell,
         judge(turn, timeline) {
+          if (isCrash(turn) && turn.draft.prompt && turn.draft.prompt === settings.promptFailing)
+            throw new Skipped('The work was meant to fail.');
           if (timeline.losers.has(turn)) {
             ensureLostCleanly(turn, timeline);
             return;

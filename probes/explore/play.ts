@@ -6,7 +6,7 @@ import { otherBindings, type Scene } from '../acts/scene.ts';
 import { read, settle } from '../acts/settle.ts';
 import { OwnTask, type Message } from '../acts/task.ts';
 import { intrude, messageAct, misuse, WRONG_CONTEXT, wrongContext } from '../acts/trials.ts';
-import { CLEARLY_WAITED_MS } from '../client/answer.ts';
+import { CLEARLY_WAITED_MS, isCrash } from '../client/answer.ts';
 import { unlessGap, Untested } from '../outcomes.ts';
 import { isActive, isAtRest, isTerminal, isWaiting } from '../protocol/types.ts';
 import type { BindingName } from '../settings.ts';
@@ -188,7 +188,12 @@ class Play {
   async #answer(own: OwnTask, task: OwnTask, step: MessageStep): Promise<unknown> {
     const { timeline } = task;
     const message = this.#messageOf(step);
-    if (timeline.isRacing) return this.#sendVaried(task, step, message, () => task.send(modeOf(step), message));
+    if (timeline.isRacing || step.prompt === 'failing') {
+      const turn = await this.#sendVaried(task, step, message, () => task.send(modeOf(step), message));
+      // Work that fails may say so with an error, and what it has made of the task is then not known.
+      if (step.prompt === 'failing' && isCrash(turn)) timeline.spoiledAt = turn.exchange.startedAt;
+      return turn.refusal && !timeline.isRacing && task.peek();
+    }
     let isOver = false as boolean;
     const call = this.#sendVaried(task, step, message, () => answer(task, modeOf(step), message)).finally(
       () => (isOver = true),

@@ -55,7 +55,7 @@ function optionsFor({ card, agent, settings, timelines }: Stage, mode: Mode) {
         metadata: { a2aProbe: 1 },
         ...(card.defaultInputModes.includes('text/plain') && isText && { mediaType: 'text/plain' }),
       },
-      message: { metadata: { a2aProbe: { text: 'Grüße, 世界 🌍', list: [1.5, true] } } },
+      message: { metadata: { a2aProbe: { text: 'Grüße, 世界 🌍', list: [1.5, true], none: [] } } },
       params: { metadata: { a2aProbe: true } },
       configuration: outputModes.length > 0 ? { acceptedOutputModes: outputModes } : undefined,
       options: { label: 'with metadata, a declared media type and acceptedOutputModes' },

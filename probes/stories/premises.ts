@@ -88,11 +88,13 @@ export function whileWorking(
   stage: Stage,
   mode: Mode,
   acts: (task: OwnTask, turn: Turn) => Promise<unknown>,
+  { withWebhook }: Message = {},
 ): Promise<Started & { actedAt: number }> {
   return stage.connection.limiter.burst(async () => {
     const configuration = mode === 'send' ? { returnImmediately: true } : undefined;
     const { task, turn } = await start(stage, mode, 'promptWorking', {
       configuration,
+      withWebhook,
       options: { priority: 'running' },
     });
     if (!task.timeline.outcome) await acts(task, turn);

@@ -74,20 +74,25 @@ export const watchedWork = story({
   },
 });
 
-/** Slow work whose only client hangs up after the first event, and then subscribes. */
+/** Slow work with a push config inside, whose only client hangs up after the first event, and then subscribes. */
 export const abandonedWork = story({
-  shows: ['running', 'hang-up', 'subscriber'],
+  shows: ['running', 'hang-up', 'subscriber', 'webhook'],
   when: [declares('streaming')],
   surerWith,
-  messages: 1,
+  messages: 2,
   async run(stage) {
     let hungUpAt = Infinity;
-    const started = await whileWorking(stage, 'stream', async (task, { stream }) => {
-      task.hangUp(stream);
-      hungUpAt = performance.now();
-      await task.subscribe(await task.peek());
-      await task.peek();
-    });
+    const started = await whileWorking(
+      stage,
+      'stream',
+      async (task, { stream }) => {
+        task.hangUp(stream);
+        hungUpAt = performance.now();
+        await task.subscribe(await task.peek());
+        await task.peek();
+      },
+      { withWebhook: true },
+    );
     const { state } = await settle(started.task);
     // A task that the hang-up has ended is what this story looks for.
     const hasDied = hungUpAt < Infinity && (state === 'TASK_STATE_CANCELED' || state === 'TASK_STATE_FAILED');

@@ -97,6 +97,8 @@ export class Timeline extends Watched {
     this.#causes.push(cause);
     this.outcome = this.lastRead = undefined;
     return () => {
+      // A call may end in an error after its work has begun.
+      if (this.sightings.some((one) => one.cause === cause && isActive(one.status?.state) && !cause.isCancel)) return;
       this.#causes.pop();
       this.outcome = outcome;
     };

@@ -59,7 +59,7 @@ export const PUSH: Symptom[] = [
     title: 'A webhook is not told what became of its task',
     harm: 'A client that waits for a notification: it never gets the result.',
     fix: "On every status, canceled and waiting ones too, notify all of the task's configs, however they were made.",
-    follows: ['push.creates-config', 'push.lists-*', 'push.deletes-config'],
+    follows: ['push.creates-config', 'push.lists-*', 'push.deletes-config', 'stream.task-survives-hang-up'],
   },
   {
     checks: ['webhook.body-is-a-stream-response'],
