@@ -21,6 +21,7 @@ import {
 } from '../probes/stories/waiting.ts';
 import type { Turn } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
+import { strayMessagesIn } from '../probes/wire/meaning.ts';
 import { attemptsOf, ensureLostCleanly, ensureNoEffect } from './cells.ts';
 import { ensureLatestOnly } from './shared.ts';
 
@@ -112,6 +113,10 @@ for (const area of MODES) {
               rest.stored,
               turn,
             );
+          // Whether the agent says anything in this turn may be up to its model.
+          const [stray] = strayMessagesIn({ task: rest?.stored.value });
+          if (stray && rest)
+            suspect(false, `${expected} on the agent's messages`, quote(stray.contextId), rest.stored, turn);
         },
       }),
   );

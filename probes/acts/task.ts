@@ -73,7 +73,9 @@ export class OwnTask {
     const sent = webhook && configFor(webhook.url);
     const phase = timeline.isRacing ? (timeline.cause.from ?? '') : timeline.phase;
     const label = `to a task that is waiting for ${phase.replace(' required', '')}`;
-    const plain = id ? merge({ message: { taskId: id }, options: { priority: 'running', label } }, draft) : draft;
+    const plain = id
+      ? merge({ message: { taskId: id }, options: { priority: 'running', label, isAnswer: true } }, draft)
+      : draft;
     const takeBack = id ? timeline.begin({ at: performance.now(), from: timeline.phase }) : undefined;
     const { cause } = timeline;
     timeline.prompt = draft.prompt ?? scene.settings.prompt;

@@ -38,7 +38,11 @@ async function verdictsOf<T>({ timelines }: Performance, { cases, judge, cell }:
         try {
           await judge(item, timeline);
         } catch (error) {
-          if (error instanceof Violation) error.case ??= cell?.(item);
+          if (error instanceof Violation) {
+            error.case ??= cell?.(item);
+            // A race that is lost by accident would turn a gate red at random. Explore runs it on purpose.
+            error.isSuspicion ||= timeline.hasCrossed;
+          }
           throw error;
         }
       });

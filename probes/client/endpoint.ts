@@ -33,6 +33,8 @@ export interface CallOptions
   freshConnection?: boolean;
   /** The message is invalid on purpose, so a task that echoes it is not judged: running it is the one fault. */
   isInvalid?: boolean;
+  /** The message is a story's answer to its task's question. */
+  isAnswer?: boolean;
   /** The call is one to be refused, so a stream that is cut off in place of that is the agent's answer. */
   expectsRefusal?: boolean;
   /** Long texts and data come back whole, and the run does not hold on to the result. */

@@ -142,9 +142,10 @@ export async function expectTraffic(traffic: Evidence[], ...rules: WireRule[]): 
   );
   const distinct = new Map(found.reverse().map((finding) => [finding.expected + finding.exchange.operation, finding]));
   if (distinct.size > 0) {
-    await each([...distinct.values()].reverse(), ({ expected, actual, exchange, tolerated, field }) => {
+    await each([...distinct.values()].reverse(), ({ rule, expected, actual, exchange, tolerated, field }) => {
       throw Object.assign(new Violation(expected, actual, [exchange], tolerated), {
-        case: `${exchange.operation}: ${field}`,
+        // What a stored task says of itself is the same through whichever call happens to show it.
+        case: `${rule === 'agent-messages' || rule === 'artifact-ids' ? 'Any call' : exchange.operation}: ${field}`,
       });
     });
   }

@@ -30,6 +30,7 @@ export interface Sent {
   params: JsonObject;
   caller: CallerName;
   isInvalid?: boolean;
+  isAnswer?: boolean;
 }
 
 const historyIdsOf = ({ history }: JsonObject): string[] =>
@@ -56,6 +57,8 @@ export class Resources {
   }
 
   sending(sent: Sent): void {
+    const { taskId, contextId } = asObject(sent.params.message);
+    if (taskId && !contextId && sent.isAnswer) this.#footprint.inferringTaskIds.add(asText(taskId));
     const messageId = messageIdOf(sent);
     if (messageId) {
       this.#footprint.messageIds.set(messageId, sent.isInvalid ? 'invalid' : 'valid');
@@ -91,8 +94,8 @@ export class Resources {
   }
 
   observe(event: StreamEvent, notes: WireNotes): void {
-    judgeMeaning(event, notes);
     const id = taskIdIn(event);
+    judgeMeaning(event, notes, this.#footprint.inferringTaskIds.has(id ?? ''));
 
     if (id && isTerminal(statusIn(event)?.state)) {
       this.#footprint.finishedTaskIds.add(id);

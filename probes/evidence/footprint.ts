@@ -21,6 +21,8 @@ export class Footprint {
   readonly finishedTaskIds = new Set<string>();
   /** Tasks that a faulty agent made of an invalid message. */
   readonly taintedTaskIds = new Set<string>();
+  /** Tasks that were sent a message with their id alone. A wrong context after that is the fault of one check. */
+  readonly inferringTaskIds = new Set<string>();
   readonly messageIds = new Map<string, 'valid' | 'invalid'>();
   readonly #resources = new Map<string, Resource & { gone: boolean }>();
   readonly #maxMessages: number;

@@ -63,6 +63,7 @@ class Play {
   async #act(own: OwnTask, step: Exclude<Step, { act: 'start' | 'switch task' }>): Promise<unknown> {
     const task = own.on(await this.#sceneOf('via' in step ? step.via : undefined));
     const { timeline, scene, id } = task;
+    timeline.isRaced ||= step.act === 'race' || step.act === 'near the end';
     const pick = <T>(items: T[]): T | undefined => items.at('which' in step && step.which === 'first' ? 0 : -1);
     switch (step.act) {
       case 'answer':

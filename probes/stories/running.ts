@@ -7,11 +7,14 @@ import { intrude, misuse } from '../acts/trials.ts';
 import { unlessGap, Untested } from '../outcomes.ts';
 import { isActive, type StreamEvent, type Task } from '../protocol/types.ts';
 import type { Rest } from '../timeline/records.ts';
+import type { Timeline } from '../timeline/timeline.ts';
 import { appliesIf, declares, hasSecondUser, hasWorkingPrompt } from './conditions.ts';
 import { examine, EXAMINING, intrudersOf, secondUser } from './examine.ts';
 import { insistRunningAt, tooQuick, unmet, whileWorking } from './premises.ts';
 import { story, type Stage } from './story.ts';
 
+/** For a part of a story that a model spoils by chance, and some agents every time. */
+const FEW_TRIES = 3;
 const surerWith = [hasWorkingPrompt];
 
 /** Slow work that is sent without blocking and left to finish, with two subscribers and four webhooks, one of them deleted again. */
@@ -39,6 +42,12 @@ export const backgroundWork = story({
     await look(task, rest);
     // It is the control for what becomes of the same work when something is done to it.
     if (rest.state === 'TASK_STATE_FAILED') throw unmet(task, 'promptWorking');
+    // A model may have cut its work short before it was listed. A listing that lags would be late in every try.
+    const isInTime = ({ status, answer }: Timeline['runningListings'][number]): boolean =>
+      Boolean(status) && task.timeline.wasRunningAt(answer.exchange.answeredAt ?? Infinity);
+    const wasListed = !task.agent.offers('ListTasks') || task.timeline.runningListings.some(isInTime);
+    if (!wasListed && stage.settings.promptWorking && stage.timelines.length < FEW_TRIES)
+      throw unmet(task, 'promptWorking');
     return rest;
   },
 });
@@ -96,7 +105,8 @@ export const abandonedWork = story({
     const { state } = await settle(started.task);
     // A task that the hang-up has ended is what this story looks for.
     const hasDied = hungUpAt < Infinity && (state === 'TASK_STATE_CANCELED' || state === 'TASK_STATE_FAILED');
-    if (!hasDied) insistRunningAt(started, started.actedAt);
+    // One that a model has ended by chance leaves the subscription untried, so that is not taken at once.
+    if (!hasDied || stage.timelines.length < FEW_TRIES) insistRunningAt(started, started.actedAt);
   },
 });
 

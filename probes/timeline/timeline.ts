@@ -15,6 +15,8 @@ import {
 import type { Cancellation, Cause, Hook, Listener, Phase, Rest, Sighting, Trial, Turn, Variation } from './records.ts';
 import { elapsedBetween, isSameStatus } from './statuses.ts';
 
+/** Word of a task's end may trail the answer to a cancellation by this much. */
+const CROSSING_MS = 250;
 const [FIRST_SHOWN, LAST_SHOWN] = [10, 30];
 
 const timelines = new WeakMap<Exchange, Timeline>();
@@ -34,6 +36,8 @@ export class Timeline extends Watched {
   lastRead?: Answer<Task>;
   /** Acts are under way together, under one cause. */
   isRacing = false;
+  /** Its story aims an act at the end of the work, or at another act. */
+  isRaced = false;
   /** Its story did not get what it wanted of this task, and began anew. */
   isAccident = false;
   /** It showed no progress for this long, when the same prompt had finished in a blocking call. */
@@ -82,6 +86,18 @@ export class Timeline extends Watched {
 
   get isLaterTurn(): boolean {
     return this.#causes.slice(1).some(({ isCancel }) => !isCancel);
+  }
+
+  /** A cancellation met the end of the work, which its story did not aim at. Another try would not. */
+  get hasCrossed(): boolean {
+    const ends = this.sightings.filter(
+      ({ status, isEcho }) => !isEcho && isAtRest(status?.state) && status?.state !== 'TASK_STATE_CANCELED',
+    );
+    const crosses = ({ answer: { value, exchange }, phase, cause }: Cancellation): boolean =>
+      phase === 'working' &&
+      value !== undefined &&
+      ends.some((end) => end.cause === cause && end.at < (exchange.answeredAt ?? 0) + CROSSING_MS);
+    return !this.isRaced && this.cancellations.some(crosses);
   }
 
   phaseOf(state: TaskState): Phase {

@@ -2,12 +2,20 @@ import { quote } from '../json.ts';
 import { contextIdIn, statusIn, taskIdIn, type Message, type StreamEvent, type Task } from '../protocol/types.ts';
 import type { WireNotes } from './rules.ts';
 
-/** Notes what a well-formed Task, Message or update says that cannot be true. */
-export function judgeMeaning(event: StreamEvent, notes: WireNotes): void {
+/** Notes what a well-formed Task, Message or update says that cannot be true. With `wasInferred`, its messages' context is judged elsewhere. */
+export function judgeMeaning(event: StreamEvent, notes: WireNotes, wasInferred = false): void {
   if (event.message) judgeReply(event.message, notes);
   const statusMessage = statusIn(event)?.message;
   if (statusMessage) judgeMessageOfTask(statusMessage, event, notes);
-  for (const message of event.task?.history ?? []) judgeIds(message, event, notes);
+  if (statusMessage ?? event.task?.history?.length) notes.saw('agent-messages');
+  for (const { contextId } of wasInferred ? [] : strayMessagesIn(event))
+    notes.broke(
+      'agent-messages',
+      "a task's messages to carry its contextId",
+      quote(contextId),
+      false,
+      'Message.contextId',
+    );
   if (event.task) judgeArtifactIds(event.task, notes);
 }
 
@@ -28,8 +36,24 @@ function judgeReply(message: Message, notes: WireNotes): void {
   );
 }
 
+/** The agent's messages that name another context than their task's. A client's is our own, which it should have refused. */
+export function strayMessagesIn(event: StreamEvent): Message[] {
+  const own = contextIdIn(event);
+  return [statusIn(event)?.message ?? [], event.task?.history ?? []]
+    .flat()
+    .filter(({ role, contextId }) => role !== 'ROLE_USER' && contextId && own && contextId !== own);
+}
+
 function judgeMessageOfTask(message: Message, event: StreamEvent, notes: WireNotes): void {
-  judgeIds(message, event, notes);
+  // History may go back to earlier tasks of the same context, so only the status is held to this.
+  if (message.taskId && message.taskId !== taskIdIn(event))
+    notes.broke(
+      'agent-messages',
+      "a status message to carry its task's id",
+      quote(message.taskId),
+      false,
+      'TaskStatus.message.taskId',
+    );
   if (message.role === 'ROLE_USER') {
     notes.broke(
       'agent-messages',
@@ -47,31 +71,6 @@ function judgeMessageOfTask(message: Message, event: StreamEvent, notes: WireNot
       'none',
       true,
       'TaskStatus.message.contextId',
-    );
-  }
-}
-
-function judgeIds(message: Message, event: StreamEvent, notes: WireNotes): void {
-  notes.saw('agent-messages');
-  const contextId = contextIdIn(event);
-  // A client's message with the wrong context is our own, which the agent took and should have refused.
-  if (message.role !== 'ROLE_USER' && message.contextId && contextId && message.contextId !== contextId) {
-    notes.broke(
-      'agent-messages',
-      "a task's messages to carry its contextId",
-      quote(message.contextId),
-      false,
-      'Message.contextId',
-    );
-  }
-  // History may go back to earlier tasks of the same context.
-  if (message === statusIn(event)?.message && message.taskId && message.taskId !== taskIdIn(event)) {
-    notes.broke(
-      'agent-messages',
-      "a status message to carry its task's id",
-      quote(message.taskId),
-      false,
-      'TaskStatus.message.taskId',
     );
   }
 }
