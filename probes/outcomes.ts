@@ -39,8 +39,8 @@ export class Untested extends Outcome {}
 
 /** The agent did not do what a story's prompt asks. A model may do so by chance, so the story is played again. */
 export class UnmetPremise extends Untested {
-  /** How often the story is played at most. A model that obeys three times in four then misses once in a thousand. */
-  tries = 5;
+  /** How often the story is played at most. A model that obeys three times in four then misses in about one run of 500, with its 30 stories. */
+  tries = 7;
 }
 
 /** No judgement is possible. The message names the cause and not the call, so that one cause reads as one diagnosis. */
