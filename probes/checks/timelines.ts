@@ -41,7 +41,7 @@ async function verdictsOf<T>({ timelines }: Performance, { cases, judge, cell }:
           if (error instanceof Violation) {
             error.case ??= cell?.(item);
             // A race that is lost by accident would turn a gate red at random. Explore runs it on purpose.
-            error.isSuspicion ||= timeline.hasCrossed;
+            error.isSuspicion ||= timeline.hasCrossed && !error.tolerated;
           }
           throw error;
         }

@@ -1,11 +1,12 @@
-import { NON_BLOCKING } from '../acts/messages.ts';
+import { isBlocking, NON_BLOCKING } from '../acts/messages.ts';
 import { settle } from '../acts/settle.ts';
 import { OwnTask, type Message } from '../acts/task.ts';
 import { isCrash } from '../client/answer.ts';
+import { UnmetPremise, Untested } from '../outcomes.ts';
 import type { Mode, Turn } from '../timeline/records.ts';
 import { declares, hasFailingPrompt } from './conditions.ts';
 import { examine, EXAMINING } from './examine.ts';
-import { neverAnswered, unmet } from './premises.ts';
+import { FEW_TRIES, neverAnswered, unmet } from './premises.ts';
 import { story, type Stage, type Story, type Trait } from './story.ts';
 
 interface Failure {
@@ -25,7 +26,13 @@ async function fail(stage: Stage, { mode, message, meanwhile, isExamined }: Fail
   };
   const turn = await (meanwhile ? stage.connection.limiter.burst(begin) : begin());
   if (turn.hungAt) throw neverAnswered(turn);
-  if (isCrash(turn)) return;
+  if (isCrash(turn) && isBlocking(turn)) return;
+  // Whether a quick failure overtakes the task's id may be a race, and a task that is left working shows only with one.
+  if (isCrash(turn))
+    throw new (stage.timelines.length < FEW_TRIES ? UnmetPremise : Untested)(
+      'The agent answers work that fails with an error, and names no task.',
+      [turn.exchange],
+    );
   if (!task.id) throw unmet(task, 'promptFailing');
   const rest = await settle(task);
   if (

@@ -18,6 +18,9 @@ const PROMPTS = {
   promptMessage: ['PROMPT_MESSAGE', 'an answer that is a Message'],
 } as const;
 
+/** For a part of a story that chance spoils now and then, and some agents every time. */
+export const FEW_TRIES = 3;
+
 export type Prompt = keyof typeof PROMPTS;
 
 /**

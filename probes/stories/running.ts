@@ -10,11 +10,9 @@ import type { Rest } from '../timeline/records.ts';
 import type { Timeline } from '../timeline/timeline.ts';
 import { appliesIf, declares, hasSecondUser, hasWorkingPrompt } from './conditions.ts';
 import { examine, EXAMINING, intrudersOf, secondUser } from './examine.ts';
-import { insistRunningAt, tooQuick, unmet, whileWorking } from './premises.ts';
+import { FEW_TRIES, insistRunningAt, tooQuick, unmet, whileWorking } from './premises.ts';
 import { story, type Stage } from './story.ts';
 
-/** For a part of a story that a model spoils by chance, and some agents every time. */
-const FEW_TRIES = 3;
 const surerWith = [hasWorkingPrompt];
 
 /** Slow work that is sent without blocking and left to finish, with two subscribers and four webhooks, one of them deleted again. */

@@ -60,7 +60,7 @@ const withStatus = ({ checks: results }: Findings, status: string): Findings['ch
   results.filter((result) => result.status === status);
 
 // The SDK under the dummy agent logs every refusal that it makes.
-console.error = () => undefined;
+console.error = console.warn = () => undefined;
 
 for (const [name, weather] of Object.entries(WEATHERS)) {
   const all = await repeat(runs, (seed) => run(weather(seed), seed));

@@ -68,8 +68,7 @@ export const SDKS = [
   PYTHON,
   sdk('go', 'a2a-go/v2', 'go'),
   sdk('rust', 'a2a-server-lf', 'cargo'),
-  // It has five threads, and each open stream keeps one, so the tasks of these prompts stall the whole agent.
-  sdk('java', 'a2a-java-sdk-reference-jsonrpc', 'mvn', { lacks: ['work', 'ask', 'fail', 'authorize'] }),
+  sdk('java', 'a2a-java-sdk-reference-jsonrpc', 'mvn'),
   sdk('javascript-0.3', '@a2a-js/sdk', 'npm'),
   sdk('python-0.3', 'a2a-sdk', 'python3'),
   framework('adk-python', 'google-adk', 'python3', { builtOn: 'python', lacks: ['message'] }),
