@@ -11,8 +11,6 @@ import type { OwnTask } from './task.ts';
 const FIRST_POLL_MS = 25;
 const FIRST_POLL_BESIDE_STREAM_MS = 500;
 const LONGEST_POLL_MS = 2000;
-/** So many bytes are part of a large event, and no keep-alive. */
-const MORE_THAN_PINGS = 8192;
 
 /** Waits until the task is finished or waits for the client, and until every observer has had the time to learn of it. */
 export async function settle(task: OwnTask): Promise<Rest> {
@@ -125,8 +123,7 @@ async function awaitListener({ timeline, agent }: OwnTask, { stream, exchange }:
       stream.end !== undefined ||
       (isAtRest(statusIn(stream.events.at(-1) ?? {})?.state) && timeline.toldBy(exchange, cause) !== undefined),
   );
-  const chunks = (): number =>
-    stream.events.filter(({ artifactUpdate }) => artifactUpdate).length + Math.floor(exchange.bytes / MORE_THAN_PINGS);
+  const chunks = (): number => stream.events.filter(({ artifactUpdate }) => artifactUpdate).length + exchange.progress;
   // A stream that still brings output is behind the stored task, and not silent.
   for (let before = -1; before !== chunks() && !timeline.toldBy(exchange, cause);) {
     before = chunks();

@@ -250,14 +250,18 @@ export class OwnTask {
             exchange,
           });
       }
-      if (noted.end || !(stream.refusal ?? (stream.end && stream.end !== 'hung up'))) return;
+      // Where we hang up on a stream that has opened, that is an act of its own.
+      const isSilent = stream.end === 'hung up' && stream.events.length === 0;
+      if (noted.end || !(stream.refusal ?? (isSilent || (stream.end && stream.end !== 'hung up')))) return;
       noted.end = true;
       const at = performance.now();
       this.timeline.note({
         observer,
         askedAt: at,
         at,
-        description: stream.refusal?.description ?? `the stream ${stream.end === 'closed' ? 'closed' : 'was cut off'}`,
+        description:
+          stream.refusal?.description ??
+          `the stream ${isSilent ? 'stayed silent' : stream.end === 'closed' ? 'closed' : 'was cut off'}`,
         exchange,
       });
     };

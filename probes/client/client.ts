@@ -152,8 +152,9 @@ export class Client {
   async #opensInTime(stream: EventStream): Promise<boolean> {
     for (;;) {
       const attempt = await stream.requested();
+      const progress = attempt?.progress;
       if (await this.withinGrace(stream.opened())) return true;
-      if (attempt?.endedAt === undefined) return false;
+      if (attempt?.endedAt === undefined && attempt?.progress === progress) return false;
     }
   }
 

@@ -11,6 +11,7 @@ const BODY_CHARS = 2000;
 export const EVENT_CHARS = 600;
 const FIRST_EVENTS = 8;
 const LAST_EVENTS = 4;
+const MORE_THAN_PINGS = 8192;
 
 /** One call as it went over the wire, cut to what a reader needs. It is redacted on its way into the report. */
 export class Exchange {
@@ -38,6 +39,11 @@ export class Exchange {
   constructor(operation: string, caller: ReportedExchange['caller']) {
     this.operation = operation;
     this.caller = caller;
+  }
+
+  /** It grows while a large event is on its way, and not with keep-alives. */
+  get progress(): number {
+    return Math.floor(this.bytes / MORE_THAN_PINGS);
   }
 
   respond(status: string, headers: Record<string, string>): void {

@@ -39,6 +39,11 @@ export class Footprint {
     return isAffordable;
   }
 
+  /** When nothing is under way: frees what was set aside and not spent. */
+  release(): void {
+    this.#reserved = this.messagesSent;
+  }
+
   spendMessage(): void {
     if (this.messagesSent >= this.#maxMessages) throw new Untested(OVER_BUDGET);
     this.messagesSent++;

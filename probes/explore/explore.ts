@@ -74,8 +74,12 @@ class Exploration {
     const timer = setTimeout(() => this.#end(), this.#startedAt + this.#options.durationMs - performance.now());
     try {
       this.#controls = await this.#stages.awaitStories();
+      connection.footprint.release();
+      const spare = (1 - SEARCH_SHARE) * (connection.settings.maxMessages - connection.footprint.messagesSent);
       const stories = storiesOf(this.#options.seed, await this.#grounds());
-      await Promise.all(Array.from({ length: 3 * connection.settings.concurrency }, () => this.#search(stories)));
+      await Promise.all(
+        Array.from({ length: 3 * connection.settings.concurrency }, () => this.#search(stories, spare)),
+      );
       await Promise.all(this.#shrinkings.values());
     } finally {
       clearTimeout(timer);
@@ -124,15 +128,15 @@ class Exploration {
     for (const { agent } of this.#ready.values()) agent.endpoint.breaker.cutShort(new Untested(NO_CASE));
   }
 
-  async #search(stories: Iterator<{ iface: AgentInterface; steps: Step[] }>): Promise<void> {
-    const { footprint, settings } = this.#stages.connection;
+  async #search(stories: Iterator<{ iface: AgentInterface; steps: Step[] }>, spare: number): Promise<void> {
+    const { footprint } = this.#stages.connection;
     while (performance.now() - this.#startedAt < SEARCH_SHARE * this.#options.durationMs) {
       const next = stories.next();
       if (next.done) return;
       const { iface, steps } = next.value;
       const stage = this.#stageOn(iface) as Stage;
       const showing = new Showing(steps, stage, this.#controls);
-      const spare = (1 - SEARCH_SHARE) * (settings.maxMessages - this.#stages.survey.plan.mostMessages);
+
       if (stage.agent.endpoint.breaker.cause || !footprint.reserve(showing.story.messages ?? 0, spare)) return;
       await this.#judge(iface, showing);
       this.#options.onProgress?.({
