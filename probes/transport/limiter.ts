@@ -11,6 +11,7 @@ type Limits = Pick<ProbeSettings, 'concurrency' | 'concurrentMessages' | 'rate' 
 const RATE_AFTER_STRAIN = 100;
 /** A read that takes this much longer than twice the quickest one shows that the agent is under strain. */
 const JITTER_MS = 40;
+const TIMER_LAG_MS = 3;
 
 /** Takes a place in a queue, and resolves with the way to give it up. */
 function occupy(queue: PQueue, priority = 0, signal?: AbortSignal): Promise<Release> {
@@ -113,7 +114,8 @@ export class Limiter {
       for (let waitMs; (waitMs = Math.max(this.#nextAt, this.#pausedUntil) - performance.now()) > 0;) {
         await delay(waitMs, undefined, { signal });
       }
-      this.#nextAt = performance.now() + 1000 / this.#rate;
+      // A timer fires a little late. Counted from then, the pace would fall a seventh short of 100 a second.
+      this.#nextAt = Math.max(this.#nextAt, performance.now() - TIMER_LAG_MS) + 1000 / this.#rate;
     } finally {
       release();
     }

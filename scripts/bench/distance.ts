@@ -4,13 +4,7 @@ import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 
 /** It is never looked up: the proxy takes only the port from an address. */
-export const REMOTE_HOST = 'staging.invalid';
-
-export const remoteOf = (url: string): string => url.replace('127.0.0.1', REMOTE_HOST);
-
-export const NAMES_REMOTE_HOST: Modifier = {
-  card: ({ supportedInterfaces }) => supportedInterfaces.forEach((one) => (one.url = remoteOf(one.url as string))),
-};
+export const NAMES_REMOTE_HOST: Modifier = { config: { hostName: 'staging.invalid' } };
 
 export async function startProxy(roundTripMs: number): Promise<{ url: string; close: () => void }> {
   const sockets = new Set<Socket>();

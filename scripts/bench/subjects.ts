@@ -6,7 +6,7 @@ import { PROMPTS } from '../../fixtures/dummy/executor.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import type { Report } from '../../reports/model.ts';
 import { PACKAGE_ROOT } from '../package.ts';
-import { NAMES_REMOTE_HOST, remoteOf } from './distance.ts';
+
 import { measure, scratch, type Command, type Sample } from './measure.ts';
 
 const OUTPUT = join(scratch, 'output');
@@ -88,7 +88,7 @@ export const against = (modifiers: Modifier[], command: Command) => async (): Pr
   const dummy = await startDummy(modifiers);
   const env = {
     ...settingsFor(modifiers),
-    CONFORMANCE_SUT_URL: modifiers.includes(NAMES_REMOTE_HOST) ? remoteOf(dummy.url) : dummy.url,
+    CONFORMANCE_SUT_URL: dummy.url,
     ...command.env,
   };
   try {
