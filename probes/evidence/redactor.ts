@@ -3,6 +3,7 @@ import type { ProbeSettings } from '../settings.ts';
 import { isHarmless, REDACTED, storableHeaders, withoutIssuedTokens } from './headers.ts';
 import { withoutKeys } from './keys.ts';
 import { SHORTEST_FRAGMENT, SplitSecrets } from './pieces.ts';
+import { keysInPath } from './url-keys.ts';
 
 export { REDACTED };
 
@@ -170,7 +171,8 @@ function addHeader(redactor: Redactor, name: string, value: string): void {
   }
 }
 
-function addQuery(redactor: Redactor, url = ''): void {
+function addUrl(redactor: Redactor, url = ''): void {
+  for (const key of keysInPath(url)) redactor.add(key);
   for (const parameter of URL.parse(url)?.search.slice(1).split('&') ?? []) {
     // Both as written and decoded. A key may also stand alone, with no name.
     const written = parameter.slice(parameter.indexOf('=') + 1);
@@ -182,7 +184,7 @@ function addQuery(redactor: Redactor, url = ''): void {
 
 export function redactorFor({ owner, other, sutUrl, webhook, jwksUrl }: Partial<ProbeSettings>): Redactor {
   const redactor = new Redactor();
-  for (const url of [sutUrl, webhook?.publicUrl, jwksUrl, owner?.oauth?.tokenUrl]) addQuery(redactor, url);
+  for (const url of [sutUrl, webhook?.publicUrl, jwksUrl, owner?.oauth?.tokenUrl]) addUrl(redactor, url);
   for (const { authToken, apiKey, basicAuth, headers = {}, oauth, aws } of [owner ?? {}, other ?? {}]) {
     const password = basicAuth?.slice(basicAuth.indexOf(':') + 1);
     for (const [name, value] of Object.entries(headers)) addHeader(redactor, name, value);

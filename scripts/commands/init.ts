@@ -192,8 +192,7 @@ export async function init(flags: Record<string, unknown>, options: InitOptions)
   if (report) await setup.baseline(report);
   await setup.ciFile([...required, ...optional]);
 
-  if (required.includes(URL_VARIABLE))
-    say(`The URL has a query, which may hold a key, so the file reads it from ${URL_VARIABLE}.`);
+  if (required.includes(URL_VARIABLE)) say(`The URL may hold a key, so the file reads it from ${URL_VARIABLE}.`);
   if (missing.length > 0) say(`Set ${missing.join(' and ')} in the environment or in .env.`);
   if (!existing && unset(optional).length > 0)
     say(`To test for leaks between users, set ${unset(optional).join(' and ')}.`);

@@ -1,5 +1,6 @@
 // The commented targets file that `init` writes. A card is someone else's text, so none of it may become a setting.
 import type { Card } from '../../probes/card/card.ts';
+import { mayHoldKey } from '../../probes/evidence/url-keys.ts';
 import { isLoopback } from '../../probes/origins.ts';
 import { whyPromptIsNeeded } from '../../probes/card/prompts.ts';
 import { clip, plainText, visibleText } from '../../reports/text.ts';
@@ -10,7 +11,7 @@ import { FILE_KEYS } from '../settings/targets-file.ts';
 import { waysInto } from './credentials.ts';
 
 export const BASELINE_FILE = 'a2a-probe.baseline.yaml';
-/** Stands for a URL with a query, which may hold a key. */
+/** Stands for a URL that may hold a key. */
 export const URL_VARIABLE = 'A2A_AGENT_URL';
 
 export interface Draft {
@@ -36,7 +37,7 @@ const isCredential = (key: Key): boolean => CREDENTIAL_KEYS.some((each) => key =
 
 /** A credential, and a value that may hold one, stay in their variables. */
 function lineFor({ key, written }: Given): string {
-  const mayHoldSecret = SETTINGS[key].kind.placeholder === 'url' && (written as string).includes('?');
+  const mayHoldSecret = SETTINGS[key].kind.placeholder === 'url' && mayHoldKey(written as string);
   if (SETTINGS[key].secret ?? mayHoldSecret) return `${key}: \${${variableOf(key)}}`;
   return `${key}: ${SETTINGS[key].kind.placeholder ? literal(written) : (written as string).trim()}`;
 }

@@ -1,3 +1,4 @@
+import { mayHoldKey } from '../../probes/evidence/url-keys.ts';
 import type { InForce } from './in-force.ts';
 import { prompt } from './prompt.ts';
 import type { Choice } from './selection.ts';
@@ -28,8 +29,8 @@ export function rerunArgumentsOf({ name, isNamed }: Choice, { values, givens }: 
     const isPassing = source === 'flag' || source === 'environment' || (key === 'sut_url' && !isNamed);
     const { secret, kind } = SETTINGS[key];
     if (!isPassing || secret || NOT_REPEATED.has(key)) return [];
-    // A query may hold a key, so such a URL is left to its variable, as a secret is.
-    if (source !== 'flag' && kind.placeholder === 'url' && (written as string).includes('?')) return [];
+    // Such a URL is left to its variable, as a secret is.
+    if (source !== 'flag' && kind.placeholder === 'url' && mayHoldKey(written as string)) return [];
     if (!kind.placeholder) return values[key] ? [flagOf(key)] : [];
     const text = key === 'sut_url' ? values[key] : [written as string | string[]].flat().join(',');
     return [flagOf(key), text?.trim() ?? ''];

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -139,6 +140,21 @@ describe('a secret, wherever it enters', () => {
     expect(redactor.text('/?v=1 {"v":"1"} 1 test, 1.0 untested')).toBe(
       '/?v=[redacted] {"v":"[redacted]"} 1 [redacted], 1.0 untested',
     );
+  });
+
+  test("in a URL's path goes, while names and ids there stay", () => {
+    const kept = [
+      'MyCustomerSupportAgentV2',
+      '3f2b8c1e-9d4a-4e7b-a1c2-5b6d7e8f9a0b',
+      '81234567890123456789',
+      'gpt-4o-mini-2024-07-18',
+    ];
+    const property = fc.property(fc.nat(), fc.constantFrom('hex', 'base64url'), (seed, encoding) => {
+      const key = createHash('sha256').update(String(seed)).digest(encoding);
+      const urlWith = (segment) => `https://agent.invalid/${kept.join('/')}/${segment}/a2a`;
+      expect(redactorFor({ sutUrl: urlWith(key) }).text(urlWith(key))).toBe(urlWith('[redacted]'));
+    });
+    fc.assert(property, { ...few, seed: 1 });
   });
 
   test('in a response header of any name is not stored', () => {
