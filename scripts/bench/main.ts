@@ -212,7 +212,7 @@ const CASES: Record<string, () => Promise<void>> = {
   },
   async red() {
     const faulty = [...AT_ONCE, ...modifiersNamed([], MANY_FAULTS)];
-    for (const [name, command] of Object.entries(INTERFACES)) {
+    for (const [name, command] of Object.entries({ script: SCRIPT, installed })) {
       const { green, red } = await compare(rounds, {
         green: against(AT_ONCE, command),
         red: against(faulty, { ...command, exitCodes: [1] }),
