@@ -53,7 +53,7 @@ export function probeSettingsOf(settings: InForce): ProbeSettings {
     concurrency: values.concurrency,
     concurrentMessages: values.concurrent_messages,
     rate: values.rate === 0 ? Infinity : values.rate,
-    maxRate: values.rate === 0 || settings.givens.has('rate') ? undefined : HIGHEST_DEFAULT_RATE,
+    maxRate: !settings.isLocal && settings.givens.get('rate')?.source === 'built-in' ? HIGHEST_DEFAULT_RATE : undefined,
     webhook: webhookOf(settings),
   };
 }

@@ -58,6 +58,11 @@ describe('an agent at a URL', () => {
     expect(target({ env: REMOTE }).probe).toMatchObject({ concurrency: 4, concurrentMessages: 6, rate: 25 });
   });
 
+  test('may be called faster than at first, unless the user set the rate', () => {
+    expect(target({ env: REMOTE }).probe).toMatchObject({ rate: 25, maxRate: 100 });
+    expect(target({ env: { ...REMOTE, rate: '25' } }).probe).toMatchObject({ rate: 25, maxRate: undefined });
+  });
+
   test('needs the acknowledgement and a credential, on loopback too', () => {
     const env = { sut_url: 'http://127.0.0.1:8011' };
     expect(refusal({ env })).toMatch(/test deployments only.*ALLOW_EXTERNAL=1.*\n.*AUTH_TOKEN.*NO_AUTH=1/);

@@ -98,6 +98,21 @@ describe.concurrent('politeness', () => {
     expect(linesOf(findings, 'passed')).toHaveLength(6);
   });
 
+  test('an unset rate rises to its ceiling while reads stay quick, and falls back when they slow down', async () => {
+    const limiter = new Limiter({ concurrency: 1, concurrentMessages: 1, rate: 2, maxRate: 50 });
+    const msFor = async (calls: number, readMs: number) => {
+      for (let reads = 0; reads < 100; reads++) limiter.observe(readMs);
+      const startedAt = performance.now();
+      for (let call = 0; call < calls; call++) await limiter.acquire('unlimited', 0, new AbortController().signal);
+      return performance.now() - startedAt;
+    };
+    const risen = await msFor(21, 10);
+    expect(risen).toBeGreaterThan(390);
+    // At the first rate they would take ten seconds.
+    expect(risen).toBeLessThan(9000);
+    expect(await msFor(3, 500)).toBeGreaterThan(990);
+  });
+
   test('a pressing call goes ahead of those that wait for a place or for the rate', async () => {
     const limiter = new Limiter({ concurrency: 2, concurrentMessages: 1, rate: 200 });
     const order = [];
