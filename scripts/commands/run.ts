@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import type { Check } from '../../probes/checks/check.ts';
 import type { RunOptions } from '../../probes/run.ts';
 import type { Findings, Verdict } from '../../reports/model.ts';
@@ -21,6 +22,9 @@ export interface Mode {
   drive?: (options: RunOptions, prepared: PreparedRun, progress: Progress) => Promise<Findings>;
 }
 
+/** A run holds all its evidence until it ends, so this bounds the memory of a fleet. */
+const TARGETS_AT_ONCE = 10;
+
 const FIXED_STORIES: Mode = { checks, words: [] };
 
 /** The mode is asked for once old reports are gone, since its flags may be wrong too. */
@@ -40,7 +44,7 @@ export async function runWith(input: SettingsInput, { checks, words, drive } = F
 
   const signal = interruption();
   const progress = new Progress();
-  const running = runs.map(async (prepared): Promise<Verdict> => {
+  const running = runs.map((prepared) => async (): Promise<Verdict> => {
     const { target, baseline, shownOutputDir: outputDir } = prepared;
     const { report, unwritten } = await runTarget(
       { ...prepared, words },
@@ -60,7 +64,7 @@ export async function runWith(input: SettingsInput, { checks, words, drive } = F
     console.log(verdictLine(verdict, `The verdict above is ${report.verdict}, but its artifacts are not whole.`));
     return verdict;
   });
-  const verdicts = await Promise.all(running);
+  const verdicts = await new PQueue({ concurrency: TARGETS_AT_ONCE }).addAll(running, { throwOnTimeout: true });
   if (runs.length > 1) {
     // Otherwise the last line would be that of the slowest target, which may be the one that passed.
     const each = runs.map(({ target }, index) => `${target.name} ${verdicts[index] ?? ''}`);

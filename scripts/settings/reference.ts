@@ -55,7 +55,7 @@ A wrong setting ends the run with exit 2 before anything is sent. So does a near
 | Nothing | The file's \`default_target\` or, with no file, the dummy agent | Its own, or \`dummy\` |
 | A URL | That URL, whatever the file's default | \`external\` |
 | \`--target NAME\` | That entry. \`dummy\` works without one. | \`NAME\` |
-| \`--target all\` | Every entry, side by side | Each its own |
+| \`--target all\` | Every entry, ten at a time | Each its own |
 
 A run that shows a sign of meaning a real agent never falls back to the dummy agent, and is refused. The signs are the
 acknowledgement, a targets file with no chosen target, one that is misnamed or further up in the repository, a credential
