@@ -124,6 +124,8 @@ async function probeAt(
       agent && findings.diagnoses.length > 0 ? await Promise.race([agent.died, delay(DEATH_NOTICE_MS)]) : undefined;
     return cause ? { ...findings, diagnoses: [redactor.text(cause)] } : findings;
   } finally {
+    // The signal outlives this run, and through the listener would keep all its evidence.
+    observers.signal.removeEventListener('abort', passOn);
     await agent?.stop();
     await Promise.all([probeLog.close(), sutLog?.close()]);
   }
