@@ -96,4 +96,5 @@ const caught = await Promise.all(
     return hits === all.length;
   }),
 );
-console.log(`security faults: ${caught.filter(Boolean).length} of ${caught.length} caught in all ${faultRuns} runs`);
+if (Number(faultRuns) > 0)
+  console.log(`security faults: ${caught.filter(Boolean).length} of ${caught.length} caught in all ${faultRuns} runs`);
