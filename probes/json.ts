@@ -30,3 +30,5 @@ export const sketchOf = (value: unknown, length: number): string =>
 
 /** A value as it should appear in a sentence. */
 export const quote = (value: unknown): string => (value === undefined ? 'nothing' : cut(JSON.stringify(value), 120));
+
+export const isUuid = (id: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id);

@@ -9,7 +9,7 @@ import { generatedOr, timelinesWith } from '../probes/checks/timelines.ts';
 import { isAtTheDoor, isNotFound } from '../probes/client/answer.ts';
 import type { Client } from '../probes/client/client.ts';
 import { blockedBy, describeAnswer, each, ensure, suspect } from '../probes/client/expect.ts';
-import { asObject, asText, CUT } from '../probes/json.ts';
+import { isUuid, asObject, asText, CUT } from '../probes/json.ts';
 import { unlessGap, Untested } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import { taskIdIn, type TaskPage } from '../probes/protocol/types.ts';
@@ -23,7 +23,6 @@ import { optional, story, type Stage } from '../probes/stories/story.ts';
 import type { Attempt, Trial } from '../probes/timeline/records.ts';
 import type { Timeline } from '../probes/timeline/timeline.ts';
 import { attemptsOf, ensureNoEffect, groupOf, insistStood, isAbout } from './cells.ts';
-import { isUuid } from './shared.ts';
 
 /** In 0.3 the spec leaves the policy to the agent, but to name a second user is to require this one. */
 const requirements = { spec: must('13.1'), legacy: must('4.6') };

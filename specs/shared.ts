@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Answer, Evidence } from '../probes/client/answer.ts';
 import { describeAnswer, ensure, expect, prefer } from '../probes/client/expect.ts';
-import { quote } from '../probes/json.ts';
+import { isUuid, quote } from '../probes/json.ts';
 import { Skipped, unlessGap } from '../probes/outcomes.ts';
 import { mayBe } from '../probes/protocol/errors.ts';
 import type { Artifact, Message, Part, Task } from '../probes/protocol/types.ts';
@@ -12,8 +12,6 @@ import { isDigest } from '../probes/wire/scalars.ts';
 
 /** For a check that calls `expectNotFound`. */
 export const MAY_SEE_A_TASK_ID = [firstTask];
-
-export const isUuid = (id: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id);
 
 /** Our made-up ids are UUIDs. An agent whose own ids have another form may call them invalid, as section 3.3.2 shows. */
 export async function expectNotFound({ play }: Stage, answer: Answer): Promise<void> {

@@ -81,7 +81,6 @@ async function readEvents(
   // Bad bytes fail their own rule, and the stream is read on so that they fail no other.
   const [decoder, validator] = [new TextDecoder(), new TextDecoder('utf-8', { fatal: true })];
   const meter = new BodyMeter();
-
   let hasEnded = false;
   const parser = createParser({
     onComment: (comment) => meter.forget(`: ${comment}\n\n`.length),

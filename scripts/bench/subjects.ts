@@ -6,7 +6,6 @@ import { PROMPTS } from '../../fixtures/dummy/executor.ts';
 import type { Modifier } from '../../fixtures/dummy/modifier.ts';
 import type { Report } from '../../reports/model.ts';
 import { PACKAGE_ROOT } from '../package.ts';
-
 import { measure, scratch, type Command, type Sample } from './measure.ts';
 
 const OUTPUT = join(scratch, 'output');
